@@ -35,57 +35,58 @@ CATALOG = {
 
 _MODULES = {
     **{entry[0]: name for name, entry in CATALOG.items()},
-    "Aggregator": "core.aggregators",
-    "RecordAggregator": "core.aggregators",
-    "BloomFilter": "core.bloom_filter",
+    "Aggregator": "core.flow.aggregators",
+    "RecordAggregator": "core.flow.aggregators",
+    "BloomFilter": "bloom_build.bloom_filter",
     "DataError": "errors",
     "HookError": "errors",
     "PatternError": "errors",
     "UsageError": "errors",
-    "Flow": "core.flow",
-    "Keys": "core.keys",
-    "Order": "core.steps",
-    "Rows": "core.steps",
-    "Pattern": "core.job",
-    "Pipeline": "pipeline",
-    "Records": "core.records",
-    "setting": "core.settings",
-    "tally": "core.report",
-    "Then": "core.aggregators",
-    "Stage": "core.job",
-    "group_by_setting": "core.common",
-    "second_input": "core.common",
-    "number_between": "core.settings",
-    "one_of": "core.settings",
-    "source": "core.settings",
-    "value": "core.settings",
-    "whole_number": "core.settings",
+    "Flow": "core.flow.flow",
+    "Keys": "core.flow.keys",
+    "Order": "core.flow.steps",
+    "Rows": "core.flow.steps",
+    "Pattern": "core.job.pattern",
+    "Pipeline": "core.job.pipeline",
+    "Records": "core.records.records",
+    "setting": "core.job.settings",
+    "tally": "core.flow.report",
+    "Then": "core.flow.aggregators",
+    "Stage": "core.job.pattern",
+    "group_by_setting": "core.job.common",
+    "second_input": "core.job.common",
+    "number_between": "core.job.settings",
+    "one_of": "core.job.settings",
+    "source": "core.job.settings",
+    "value": "core.job.settings",
+    "whole_number": "core.job.settings",
 }
 __all__ = sorted(_MODULES)
 
 if TYPE_CHECKING:
     from mrpatterns.bloom import Bloom as Bloom
     from mrpatterns.bloom_build import BloomBuild as BloomBuild
-    from mrpatterns.core.aggregators import Aggregator as Aggregator
-    from mrpatterns.core.aggregators import RecordAggregator as RecordAggregator
-    from mrpatterns.core.aggregators import Then as Then
-    from mrpatterns.core.bloom_filter import BloomFilter as BloomFilter
-    from mrpatterns.core.common import group_by_setting as group_by_setting
-    from mrpatterns.core.common import second_input as second_input
-    from mrpatterns.core.flow import Flow as Flow
-    from mrpatterns.core.job import Pattern as Pattern
-    from mrpatterns.core.job import Stage as Stage
-    from mrpatterns.core.keys import Keys as Keys
-    from mrpatterns.core.records import Records as Records
-    from mrpatterns.core.report import tally as tally
-    from mrpatterns.core.settings import number_between as number_between
-    from mrpatterns.core.settings import one_of as one_of
-    from mrpatterns.core.settings import setting as setting
-    from mrpatterns.core.settings import source as source
-    from mrpatterns.core.settings import value as value
-    from mrpatterns.core.settings import whole_number as whole_number
-    from mrpatterns.core.steps import Order as Order
-    from mrpatterns.core.steps import Rows as Rows
+    from mrpatterns.bloom_build.bloom_filter import BloomFilter as BloomFilter
+    from mrpatterns.core.flow.aggregators import Aggregator as Aggregator
+    from mrpatterns.core.flow.aggregators import RecordAggregator as RecordAggregator
+    from mrpatterns.core.flow.aggregators import Then as Then
+    from mrpatterns.core.flow.flow import Flow as Flow
+    from mrpatterns.core.flow.keys import Keys as Keys
+    from mrpatterns.core.flow.report import tally as tally
+    from mrpatterns.core.flow.steps import Order as Order
+    from mrpatterns.core.flow.steps import Rows as Rows
+    from mrpatterns.core.job.common import group_by_setting as group_by_setting
+    from mrpatterns.core.job.common import second_input as second_input
+    from mrpatterns.core.job.pattern import Pattern as Pattern
+    from mrpatterns.core.job.pattern import Stage as Stage
+    from mrpatterns.core.job.pipeline import Pipeline as Pipeline
+    from mrpatterns.core.job.settings import number_between as number_between
+    from mrpatterns.core.job.settings import one_of as one_of
+    from mrpatterns.core.job.settings import setting as setting
+    from mrpatterns.core.job.settings import source as source
+    from mrpatterns.core.job.settings import value as value
+    from mrpatterns.core.job.settings import whole_number as whole_number
+    from mrpatterns.core.records.records import Records as Records
     from mrpatterns.count import Count as Count
     from mrpatterns.distinct import Distinct as Distinct
     from mrpatterns.errors import DataError as DataError
@@ -99,7 +100,6 @@ if TYPE_CHECKING:
     from mrpatterns.join import Join as Join
     from mrpatterns.nest import Nest as Nest
     from mrpatterns.partition import Partition as Partition
-    from mrpatterns.pipeline import Pipeline as Pipeline
     from mrpatterns.reverse_links import ReverseLinks as ReverseLinks
     from mrpatterns.sample import Sample as Sample
     from mrpatterns.sort import Sort as Sort

@@ -7,16 +7,16 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.bloom_build import build, key_of, passes
-from mrpatterns.core.bloom_filter import BloomFilter
-from mrpatterns.core.common import Value
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.hashing import key_text
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.matching import Matching, fits_in_tasks
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import number_between, setting, source, value
+from mrpatterns.bloom_build.bloom_filter import BloomFilter
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.hashing import key_text
+from mrpatterns.core.flow.matching import Matching, fits_in_tasks
+from mrpatterns.core.job.common import Value
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import number_between, setting, source, value
+from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.decoding import extensions
+from mrpatterns.formats.files.decoding import extensions
 
 
 class Bloom(Pattern):

@@ -4,14 +4,14 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.common import Value, group_by_setting
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.frames import repeats
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.keys import Keys
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting, whole_number
-from mrpatterns.core.steps import Order
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.frames import repeats
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.steps import Order
+from mrpatterns.core.job.common import Value, group_by_setting
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting, whole_number
+from mrpatterns.core.records.records import Records
 from mrpatterns.topn import Best
 
 

@@ -4,15 +4,15 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.common import Value
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.frames import repeats
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.keys import Keys
-from mrpatterns.core.lookup import unique
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting, value
-from mrpatterns.core.spelling import as_written, spelled_plainly
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.frames import repeats
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.lookup import unique
+from mrpatterns.core.job.common import Value
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting, value
+from mrpatterns.core.records.records import Records
+from mrpatterns.core.records.spelling import as_written, spelled_plainly
 
 
 class Distinct(Pattern):

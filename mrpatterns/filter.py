@@ -1,12 +1,12 @@
 """Filtering: each record is judged alone, so there is nothing to shuffle."""
 
-from mrpatterns.core.common import Value
-from mrpatterns.core.fields import Field
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.keys import Keys
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting, value
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.job.common import Value
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting, value
+from mrpatterns.core.records.fields import Field
+from mrpatterns.core.records.records import Records
 
 
 class Filter(Pattern):

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from mrpatterns.core.aggregators import Aggregator, Part, Then
-from mrpatterns.core.measure_table import Measure
+from mrpatterns.core.flow.aggregators import Aggregator, Part, Then
 from mrpatterns.errors import DataError
-from mrpatterns.formats.types import as_text
+from mrpatterns.formats.types.columns import as_text
 
 State = Mapping[str, Part]
 
@@ -194,6 +193,13 @@ class ApproximateDistinct(Aggregator):
             return round(float(datasketches.hll_sketch.deserialize(data).get_estimate()))
 
         return Then(state.sketch, answer)
+
+
+class Measure(NamedTuple):
+    name: str
+    aggregator: Aggregator
+    ranked: bool = False  # the aggregator only estimates it; the exact answer takes a sort
+    percent: float | None = None  # of a ranked measure, other than the distinct count
 
 
 _BY_NAME = {

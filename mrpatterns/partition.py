@@ -2,15 +2,15 @@
 
 import polars as pl
 
-from mrpatterns.core.common import Value
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting, value
-from mrpatterns.core.steps import Order
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.steps import Order
+from mrpatterns.core.job.common import Value
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting, value
+from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
-from mrpatterns.formats import hive
-from mrpatterns.formats.output import FOLDER
+from mrpatterns.formats.files import hive
+from mrpatterns.formats.output.writing import FOLDER
 
 
 class Partition(Pattern):

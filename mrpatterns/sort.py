@@ -1,12 +1,12 @@
 """Total order: sample the keys, give each reducer a range of them, and let each sort its own."""
 
-from mrpatterns.core.common import Value
-from mrpatterns.core.fields import Field
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting, value, whole_number
-from mrpatterns.core.steps import Order
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.steps import Order
+from mrpatterns.core.job.common import Value
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting, value, whole_number
+from mrpatterns.core.records.fields import Field
+from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
 
 

@@ -11,15 +11,15 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.aggregators import Aggregator, Together
-from mrpatterns.core.frames import concat, from_bytes, to_bytes
-from mrpatterns.core.hooks import as_series
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.keys import Keys
-from mrpatterns.core.report import Report, reporting_to
-from mrpatterns.core.steps import Kept, Scan
-from mrpatterns.runners.cluster import DRIVER_BYTES, REDUCERS, Cluster, Stored
-from mrpatterns.runners.stage import Stage, payloads
+from mrpatterns.core.flow.aggregators import Aggregator, Together
+from mrpatterns.core.flow.frames import concat, from_bytes, to_bytes
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.report import Report, reporting_to
+from mrpatterns.core.flow.steps import Kept, Scan
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.records.hooks import as_series
+from mrpatterns.runners.cluster.engine import DRIVER_BYTES, REDUCERS, Cluster, Stored
+from mrpatterns.runners.cluster.job import Stage, payloads
 
 
 def check_aggregator(

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from mrpatterns.core.common import Value, group_by_setting
-from mrpatterns.core.defaults import default_rank
-from mrpatterns.core.fields import in_order
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.frames import concat
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.keys import Keys
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting, value, whole_number
-from mrpatterns.core.steps import Order, Rows
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.frames import concat
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.steps import Order, Rows
+from mrpatterns.core.job.common import Value, group_by_setting
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting, value, whole_number
+from mrpatterns.core.records.defaults import default_rank
+from mrpatterns.core.records.fields import in_order
+from mrpatterns.core.records.records import Records
 
 
 class TopN(Pattern):

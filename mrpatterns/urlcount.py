@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.keys import Keys
-from mrpatterns.core.records import Records
-from mrpatterns.core.settings import setting
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.job.settings import setting
+from mrpatterns.core.records.records import Records
 from mrpatterns.count import Count, count_rows
 
 

@@ -4,7 +4,7 @@ import sysconfig
 import tarfile
 import venv
 
-from mrpatterns.runners.shipping import packages_archive
+from mrpatterns.runners.cluster.shipping import packages_archive
 
 
 def python_with_shipped_packages(folder):

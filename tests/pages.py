@@ -22,7 +22,7 @@ import tempfile
 from pathlib import Path
 
 import mrpatterns
-from mrpatterns.core.settings import declared, switch
+from mrpatterns.core.job.settings import declared, switch
 
 ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^(```(console|python)\n)(.*?)^```$", re.M | re.S)

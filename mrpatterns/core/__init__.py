@@ -1,1 +1,1 @@
-"""The job base class, its settings, and the flow of steps that a pattern describes."""
+"""The kernel. Each folder imports only those after it: job, records, formulas, flow."""

@@ -33,7 +33,7 @@ from mrpatterns.formats.quoting import (
     mute_comments,
     well_quoted,
 )
-from mrpatterns.formats.types import as_text
+from mrpatterns.formats.types.columns import as_text
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from mrpatterns.formats.layout import (
     without_blanks,
 )
 from mrpatterns.formats.names import unnamed
-from mrpatterns.formats.types import as_json
+from mrpatterns.formats.types.columns import as_json
 
 DEPTH_LIMIT = 100
 _FEW_BYTES = 1 << 20  # not worth compiling PLAIN_OBJECT for

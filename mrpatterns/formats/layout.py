@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Protocol, cast
 
 import polars as pl
 
-from mrpatterns.formats.decoding import NOT_UTF8
-from mrpatterns.formats.types import ColumnType
+from mrpatterns.formats.files.decoding import NOT_UTF8
+from mrpatterns.formats.types.columns import ColumnType
 
 # A reader's frame holds these beside the input's own columns, so no real name may equal them.
 ROW = "\x1frow"  # the record's line within its block, from 0

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from mrpatterns.errors import DataError
-from mrpatterns.formats.blocks import Block, Span
+from mrpatterns.formats.files.blocks import Block, Span
 from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject, Types
 from mrpatterns.formats.names import frame_of
 from mrpatterns.formats.options import fold

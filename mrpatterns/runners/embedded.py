@@ -10,18 +10,18 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.explain import describe
-from mrpatterns.core.frames import compact, size_of
-from mrpatterns.core.plan import Engine
-from mrpatterns.core.report import Report, reporting_to
-from mrpatterns.core.steps import Branch, Map, Scan, Step, apply, scans
-from mrpatterns.formats.blocks import Block
-from mrpatterns.formats.output import Output
+from mrpatterns.core.flow.explain import describe
+from mrpatterns.core.flow.frames import compact, size_of
+from mrpatterns.core.flow.report import Report, reporting_to
+from mrpatterns.core.flow.steps import Branch, Map, Scan, Step, apply, scans
+from mrpatterns.core.job.plan import Engine
+from mrpatterns.formats.files.blocks import Block
+from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.folders import new_folder
-from mrpatterns.runners.pile import MB, Pile, Workspace
 from mrpatterns.runners.pool import Processes, ordered_map
 from mrpatterns.runners.progress import Progress
-from mrpatterns.runners.shuffle import PileRows, gathered, reducer_inputs
+from mrpatterns.runners.shuffle.gathering import PileRows, gathered, reducer_inputs
+from mrpatterns.runners.shuffle.pile import MB, Pile, Workspace
 
 _PROCESS_START = 0.25  # seconds; Python work that takes less is done before processes would be up
 
@@ -125,7 +125,7 @@ class Embedded:
         self, maps: Sequence[Map], items: Iterator[Any], report: Report
     ) -> Iterator[pl.DataFrame]:
         """Python work starts here, and moves to processes once it has proved long enough."""
-        from mrpatterns.core import pickling
+        from mrpatterns.runners import pickling
 
         spent, function = 0.0, None
         for item in items:

@@ -10,11 +10,11 @@ import sys
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from mrpatterns.core.mrjob_base import import_mrjob
+from mrpatterns.core.job.mrjob_base import import_mrjob
 from mrpatterns.errors import UsageError
 
 if TYPE_CHECKING:
-    from mrpatterns.runners.streaming import StreamingJob
+    from mrpatterns.runners.cluster.streaming import StreamingJob
 
 _PLACEHOLDER_STEP = {"type": "streaming", "mapper": {"type": "command", "command": "cat"}}
 
@@ -184,11 +184,16 @@ class _Emr(_ProcessRunner):
 _RUNNERS = {
     # alias: our module and class, the adapter, mrjob's module and class, and further options
     "inline": ("run.Run", _AnyRunner, "runner.MRJobRunner", {"num_cores", "hadoop_version"}),
-    "local": ("local.LocalRun", _ProcessRunner, "bin.MRJobBinRunner", {"num_cores", "sort_bin"}),
-    "hadoop": ("hadoop.HadoopRun", _Hadoop, "hadoop.HadoopJobRunner", set()),
-    "emr": ("emr.EmrRun", _Emr, "emr.EMRJobRunner", set()),
+    "local": (
+        "cluster.local.LocalRun",
+        _ProcessRunner,
+        "bin.MRJobBinRunner",
+        {"num_cores", "sort_bin"},
+    ),
+    "hadoop": ("cluster.hadoop.HadoopRun", _Hadoop, "hadoop.HadoopJobRunner", set()),
+    "emr": ("cluster.emr.EmrRun", _Emr, "emr.EMRJobRunner", set()),
     "spark": (
-        "spark.SparkRun",
+        "cluster.spark.SparkRun",
         _AnyRunner,
         "runner.MRJobRunner",
         {"python_bin", "task_python_bin", "spark_master", "spark_deploy_mode", "hadoop_bin"},
@@ -201,7 +206,7 @@ def runner_class(alias: str) -> type:
     if alias not in _RUNNERS:
         raise UsageError(f"patterns run on {', '.join(_RUNNERS)}, but not on {alias}")
     ours, adapter, theirs, options = _RUNNERS[alias]
-    (our_module, our_name), (their_module, their_name) = ours.split("."), theirs.split(".")
+    (our_module, our_name), (their_module, their_name) = ours.rsplit(".", 1), theirs.split(".")
     try:
         base = getattr(import_mrjob(f"mrjob.{their_module}"), their_name)
         run = getattr(importlib.import_module(f"{__package__}.{our_module}"), our_name)

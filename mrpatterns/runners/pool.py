@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from mrpatterns.core.report import Report
+from mrpatterns.core.flow.report import Report
 from mrpatterns.errors import PatternError
 
 Item = TypeVar("Item")

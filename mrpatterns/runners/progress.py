@@ -3,7 +3,7 @@
 import time
 from typing import IO, Any
 
-from mrpatterns.formats.terminal import printable
+from mrpatterns.formats.output.terminal import printable
 
 _PATIENCE = 0.5  # seconds
 

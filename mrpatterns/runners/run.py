@@ -10,24 +10,24 @@ from typing import IO, Any
 
 import polars as pl
 
-from mrpatterns.core import results
-from mrpatterns.core.explain import describe
-from mrpatterns.core.flow import Flow
-from mrpatterns.core.hooks import as_pattern_error
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.plan import Engine, Plan
-from mrpatterns.core.report import OURS
+from mrpatterns.core.flow.explain import describe
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.report import OURS
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.plan import Engine, Plan
+from mrpatterns.core.records import results
+from mrpatterns.core.records.hooks import as_pattern_error
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.files import Store, is_uri
+from mrpatterns.formats.files.store import Store, is_uri
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.output import Output
-from mrpatterns.formats.terminal import printable
+from mrpatterns.formats.output.terminal import printable
+from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.embedded import Embedded, Rehearsal
 from mrpatterns.runners.folders import check_unused
-from mrpatterns.runners.pile import Workspace, default_memory
 from mrpatterns.runners.pool import available_cores
 from mrpatterns.runners.progress import Progress
+from mrpatterns.runners.shuffle.pile import Workspace, default_memory
 from mrpatterns.runners.side_files import among_side_files
 
 SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"

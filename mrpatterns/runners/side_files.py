@@ -5,10 +5,10 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 
-from mrpatterns.core.job import Pattern
-from mrpatterns.core.mrjob_base import import_mrjob
+from mrpatterns.core.job.mrjob_base import import_mrjob
+from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.files import is_uri
+from mrpatterns.formats.files.store import is_uri
 
 
 def lay_out(files: Mapping[str, str], archives: Mapping[str, str], parent: str) -> str:

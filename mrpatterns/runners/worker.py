@@ -7,9 +7,9 @@ import signal
 import sys
 from contextlib import suppress
 
-from mrpatterns.core.hooks import as_pattern_error
-from mrpatterns.core.report import Report, reporting_to
-from mrpatterns.runners.pile import reuse_freed_buffers
+from mrpatterns.core.flow.report import Report, reporting_to
+from mrpatterns.core.records.hooks import as_pattern_error
+from mrpatterns.runners.shuffle.pile import reuse_freed_buffers
 
 
 def main() -> None:

@@ -10,12 +10,12 @@ import pytest
 from commands import run
 from moto.emr.models import ElasticMapReduceBackend
 
-from mrpatterns.runners import cluster
-from mrpatterns.runners.emr import _causes
+from mrpatterns.runners.cluster import engine as cluster
+from mrpatterns.runners.cluster.emr import _causes
+from mrpatterns.runners.cluster.job import Stage
+from mrpatterns.runners.cluster.notes import Note
+from mrpatterns.runners.cluster.spark_task import Work
 from mrpatterns.runners.filesystems import S3
-from mrpatterns.runners.notes import Note
-from mrpatterns.runners.spark_task import Work
-from mrpatterns.runners.stage import Stage
 
 
 def test_a_spark_task_removes_its_copies_of_remote_files(write):

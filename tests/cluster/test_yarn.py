@@ -180,7 +180,7 @@ def test_a_node_that_cannot_run_the_job_says_what_to_do(write, options, message)
 
 
 def test_a_packed_environment_of_ones_own(write):
-    from mrpatterns.runners.shipping import packages_archive
+    from mrpatterns.runners.cluster.shipping import packages_archive
 
     shutil.copy(packages_archive([]), "mine.tar.gz")
     found = run("filter", write("a.txt", "a\n"), *YARN, "--packages=mine.tar.gz")

@@ -10,17 +10,17 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from mrpatterns.formats.blocks import SplitInsideRecord
 from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.files import Store
-from mrpatterns.formats.inputs import Input, read_block
+from mrpatterns.formats.detection.inputs import Input, read_block
+from mrpatterns.formats.files.blocks import SplitInsideRecord
+from mrpatterns.formats.files.store import Store
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.jsontext import PLAIN_OBJECT
 from mrpatterns.formats.layout import RECORD, ROW
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.output import Output
+from mrpatterns.formats.output.writing import Output
 from mrpatterns.formats.parquet import Parquet
-from mrpatterns.runners.stage import lines_of_split
+from mrpatterns.runners.cluster.job import lines_of_split
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=50)
 PIECES = [*'ab7,;|\t"\\ \n\r#é😀\0\ufeff{[', "\r\n", "x^"]

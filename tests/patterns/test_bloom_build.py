@@ -8,7 +8,7 @@ import pytest
 from commands import run
 
 from mrpatterns import BloomBuild, BloomFilter, DataError
-from mrpatterns.core import bloom_parts
+from mrpatterns.bloom_build import parts as bloom_parts
 
 # Every later release must open this file, so it is never made again.
 VERSION_1 = Path(__file__).parent / "fixtures/version-1.bloom"

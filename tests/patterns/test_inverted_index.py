@@ -8,7 +8,7 @@ import pytest
 from commands import run
 
 from mrpatterns import InvertedIndex, inverted_index
-from mrpatterns.core.postings import Postings
+from mrpatterns.inverted_index.postings import Postings
 
 POSTS = "id,body\n10,b a b\n9,The a\n,lost\n11,\n"
 

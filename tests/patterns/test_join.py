@@ -12,7 +12,7 @@ import pytest
 from commands import ALL_ON_THE_CLUSTER, REDUCERS, SPLIT_SIZE, run
 
 from mrpatterns import Join, Pattern
-from mrpatterns.core import matching
+from mrpatterns.core.flow import matching
 from mrpatterns.testing import check_pattern
 
 SERVED = {

@@ -12,7 +12,7 @@ import pytest
 from commands import run
 
 from mrpatterns import Keys, RecordAggregator, Stats
-from mrpatterns.core.aggregators import Together
+from mrpatterns.core.flow.aggregators import Together
 from mrpatterns.measures import Mean, Variance
 
 SQL = {

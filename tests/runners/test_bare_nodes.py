@@ -10,7 +10,7 @@ import pytest
 from commands import ALL_ON_THE_CLUSTER, run
 from nodes import python_with_shipped_packages
 
-from mrpatterns.runners.shipping import COMPILED
+from mrpatterns.runners.cluster.shipping import COMPILED
 
 QUOTED = 'name,n\n"a,b",1\n"a,b",2\nc,3\n'
 

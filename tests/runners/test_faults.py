@@ -131,7 +131,7 @@ def test_scratch_and_spill_files_are_private(write):
     import polars as pl
 
     from mrpatterns import Count
-    from mrpatterns.runners.pile import SpillFile
+    from mrpatterns.runners.shuffle.pile import SpillFile
 
     with Count([]).make_runner() as runner:
         assert os.stat(runner.scratch()).st_mode & 0o077 == 0

@@ -9,7 +9,7 @@ import sys
 import pytest
 from commands import REDUCERS, SPLIT_SIZE, python, run
 
-from mrpatterns.runners import bootstrap
+from mrpatterns.runners.cluster import bootstrap
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_setup_and_cmdenv_reach_the_tasks(write):
 def test_an_unfit_node_leaves_a_note_that_says_what_to_do(write, launcher, message):
     expected = bootstrap.this_node() | {"ships": True, "notes": os.path.abspath("job"), **launcher}
     write("plan", json.dumps(expected) + "\n")
-    start = "from mrpatterns.runners.bootstrap import main; main()"
+    start = "from mrpatterns.runners.cluster.bootstrap import main; main()"
     found = python("-c", start, "map", "plan", env=os.environ | {"mapreduce_task_attempt_id": "a"})
     with open("job.a.note") as note:
         assert found.status == 1 and message in json.load(note)["error"]

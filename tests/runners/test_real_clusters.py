@@ -7,9 +7,9 @@ import tarfile
 import pytest
 from commands import run
 
-from mrpatterns.runners import shipping
+from mrpatterns.runners.cluster import shipping
+from mrpatterns.runners.cluster.streaming import StreamingRun
 from mrpatterns.runners.filesystems import HadoopShell
-from mrpatterns.runners.streaming import StreamingRun
 
 
 @pytest.mark.parametrize("variable", ["mapreduce_job_user_name", "SPARK_USER"])

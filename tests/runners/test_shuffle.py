@@ -8,12 +8,12 @@ from datetime import datetime
 import polars as pl
 import pytest
 
-from mrpatterns.core.frames import size_of
-from mrpatterns.core.steps import Map, Order, Shuffle
-from mrpatterns.runners.buckets import by_hash
-from mrpatterns.runners.pile import Pile, Workspace
-from mrpatterns.runners.shuffle import gathered, reducer_inputs
-from mrpatterns.runners.stage import lines_of_split
+from mrpatterns.core.flow.frames import size_of
+from mrpatterns.core.flow.steps import Map, Order, Shuffle
+from mrpatterns.runners.cluster.job import lines_of_split
+from mrpatterns.runners.shuffle.buckets import by_hash
+from mrpatterns.runners.shuffle.gathering import gathered, reducer_inputs
+from mrpatterns.runners.shuffle.pile import Pile, Workspace
 
 SHAPES = {
     "spread": lambda chance: chance.randrange(500),

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrpatterns.core.steps import Order
-from mrpatterns.runners import sorting
-from mrpatterns.runners.sorting import in_order
+from mrpatterns.core.flow.steps import Order
+from mrpatterns.runners.shuffle import sorting
+from mrpatterns.runners.shuffle.sorting import in_order
 
 PIECES = ["", "\0", "a", "b", "é", "\U0001f600", "a" * 7, "a" * 8, "https://example.org/"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)

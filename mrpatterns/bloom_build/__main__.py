@@ -1,0 +1,3 @@
+from mrpatterns.bloom_build import BloomBuild
+
+BloomBuild.run()

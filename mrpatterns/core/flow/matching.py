@@ -1,0 +1,210 @@
+"""Matching the rows of two sides by key, in the mappers or in the reducers."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import polars as pl
+
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.frames import ALWAYS_FITS, concat, size_of, sizes_of, sliced
+from mrpatterns.core.flow.lookup import Lookup
+from mrpatterns.core.flow.report import tally
+from mrpatterns.core.flow.steps import Rows
+from mrpatterns.core.records.records import Records
+from mrpatterns.errors import UsageError
+from mrpatterns.join.hot_keys import HotKeys, originals
+
+HOWS = ("inner", "left", "right", "full", "semi", "anti", "cross")
+_KEEP_UNMATCHED = {"left": ("left", "full", "anti"), "right": ("right", "full")}
+_FRAME_BYTES = 16 << 20
+
+
+def fits_in_tasks(records: Records) -> bool:
+    """Whether an input is small enough for every mapper to hold all of it."""
+    return records.size is not None and records.size <= min(records.plan.memory // 16, 64 << 20)
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Left rows have the `keys` and `left`; right rows, the `keys` and `right`. Results have both.
+
+    The side that a result row lacks is null. A missing key matches nothing.
+    """
+
+    keys: Sequence[str]
+    how: str
+    label: str = ""  # keeps its counters apart from those of other joins in the job
+
+    @property
+    def makes_pairs(self) -> bool:
+        """Otherwise a left row only asks whether it has a match."""
+        return self.how not in ("semi", "anti")
+
+    def keeps_unmatched(self, side: str) -> bool:
+        return self.how in _KEEP_UNMATCHED[side]
+
+    def replicated(self, left: Flow, right: Flow, reducers: int = 1, insist: bool = False) -> Flow:
+        """Map-side: the right side is side data. No mapper can tell which of it none matched.
+
+        A compressed file's size says little about its rows. If they prove too large to hold, the
+        sides are shuffled after all or, with `insist`, the job is refused.
+        """
+        plan = right.plan
+        frames = plan.here.frames(self._needed("right", right).branches)
+        held = _if_within(max(plan.memory // 2, ALWAYS_FITS), frames)
+        if held is None:
+            if insist:
+                raise UsageError("the right side will not fit in --memory; use another strategy")
+            plan.say("the side to look keys up in is too large for --memory, so both are shuffled")
+            return self.shuffled(left, right, reducers)
+        table = self._table(concat(held))
+        return self._needed("left", left).map(partial(self._matched, table), "look up each key")
+
+    def shuffled(self, left: Flow, right: Flow, reducers: int = 1) -> Flow:
+        """Reduce-side: rows of both sides meet by key."""
+        lefts, rights, key = self._needed("left", left), self._needed("right", right), self.keys
+        if reducers > 1:
+            sides = {"left": left, "right": right} if self.makes_pairs else {"left": left}
+            hot = HotKeys.find(self.keys, reducers, **sides)
+            lefts, rights = hot.salted("left", lefts), hot.salted("right", rights)
+            key = [*key, "salt"]
+        return (lefts + rights).step(key, stream=self._reduce, about="match the two sides")
+
+    def dropped(self, side: str, rows: pl.DataFrame, kept: pl.DataFrame) -> None:
+        """Count the `rows` that were found to have no match before they got here."""
+        present = rows.drop_nulls(self.keys).height
+        self._tally(f"{side} missing key", rows.height - present)
+        self._tally(f"{side} unmatched", present - kept.height)
+
+    def report(self, counters: Mapping[str, int]) -> str:
+        def counts(side: str, *kinds: str) -> str:
+            found = (counters.get(f"{self.label}{side} {kind}", 0) for kind in kinds)
+            return ", ".join(f"{count} {kind}" for count, kind in zip(found, kinds, strict=True))
+
+        left = counts("left", "matched", "unmatched", "missing key")
+        right = counts("right", *["unmatched"] * self.keeps_unmatched("right"), "missing key")
+        return f"left: {left}; right: {right}"
+
+    def _tally(self, name: str, amount: int) -> None:
+        tally(self.label + name, amount)
+
+    def _needed(self, side: str, flow: Flow) -> Flow:
+        """Without the rows that can make no difference."""
+
+        def needed(rows: pl.DataFrame) -> pl.DataFrame:
+            present = rows.drop_nulls(self.keys)
+            self._tally(f"{side} missing key", rows.height - present.height)
+            if self.keeps_unmatched(side):
+                return rows
+            return present if side == "left" or self.makes_pairs else present.unique()
+
+        return flow.map(needed)
+
+    def _reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
+        """Rows that come in several frames share one key, so each frame meets every other."""
+        held = _if_within(_FRAME_BYTES, _side(rows, "right"))
+        for left in _side(rows, "left"):
+            meets_all = self.makes_pairs and left.head(1).drop_nulls(self.keys).height
+            rights = islice(held or _side(rows, "right"), None if meets_all else 1)
+            for index, right in enumerate(rights):
+                yield from self._matched(self._table(right), left, counting=index == 0)
+        if self.keeps_unmatched("right"):
+            left = next(_side(rows, "left"))
+            for right in _side(rows, "right"):
+                unmatched = originals(right).join(left, self._on(right), "anti")
+                self._tally("right unmatched", unmatched.drop_nulls(self.keys).height)
+                yield unmatched.select(*self.keys, left=None, right="right")
+
+    def _on(self, rows: pl.DataFrame) -> list[str]:
+        return [*self.keys, "salt"] if "salt" in rows.columns else list(self.keys)
+
+    def _table(self, right: pl.DataFrame) -> "_Table":
+        on = self._on(right)
+        return _Table(on, (right if self.makes_pairs else right.unique(on)).select(*on, "right"))
+
+    def _matched(
+        self, table: "_Table", left: pl.DataFrame, counting: bool = True
+    ) -> Iterator[pl.DataFrame]:
+        last = -1  # a left row's pairs may go on in the next frame
+        for rows in table.looked_up(left):
+            if counting:
+                counted = originals(rows).drop_nulls(self.keys)
+                self._tally("left unmatched", counted["right"].null_count())
+                indexes = counted["index"].filter(counted["right"].is_not_null()).cast(pl.Int64)
+                self._tally("left matched", int((indexes != indexes.shift(fill_value=last)).sum()))
+                last = indexes[-1] if len(indexes) else last
+            matched = pl.col("right").is_not_null()
+            unmatched = ~matched & ~pl.col("copy") if "copy" in rows.columns else ~matched
+            wanted = matched | unmatched if self.keeps_unmatched("left") else matched
+            rows = rows.filter(unmatched if self.how == "anti" else wanted)
+            yield rows.select(*self.keys, "left", "right")
+
+
+class _Table:
+    """Right rows, to be looked up by the columns `on`."""
+
+    def __init__(self, on: list[str], rows: pl.DataFrame) -> None:
+        rows = rows.drop_nulls(on)
+        self._on, self._right = on, rows["right"].rechunk()
+        self._sizes = sizes_of(self._right)
+        self._widest = max(self._sizes.top_k(1), default=0)
+        self._lookup, self._equals = Lookup(rows[on]), None
+        numbered = self._lookup.first.to_frame("first").with_row_index()
+        if (numbered["first"] != numbered["index"]).any():  # keys repeat, so list each one's rows
+            groups = numbered.group_by("first").agg("index")
+            self._lookup, self._equals = (
+                Lookup(rows[on][groups["first"]]),
+                groups["index"].rechunk(),
+            )
+
+    def looked_up(self, left: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """A left join, in order, with each left row's `index`.
+
+        Every pair will get its own copy of both rows, so they come in frames of a modest size.
+        """
+        found = left.with_row_index().with_columns(right=self._lookup.find(left[self._on]))
+        if self._equals is None and left.height * self._widest <= _FRAME_BYTES:
+            yield found.with_columns(right=self._right.gather(found["right"]))
+            return
+        rows, sizes = found.drop("right"), sizes_of(left["left"])
+        for pairs in self._pairs(found["index", "right"]):
+            costs = sizes.gather(pairs["index"]) + self._sizes.gather(pairs["right"]).fill_null(0)
+            for some in sliced(pairs, costs, _FRAME_BYTES):
+                yield rows[some["index"]].with_columns(right=self._right.gather(some["right"]))
+
+    def _pairs(self, found: pl.DataFrame) -> Iterable[pl.DataFrame]:
+        """The numbers of each pair's rows. Duplicate keys multiply, so these come in pieces too."""
+        if (equals := self._equals) is None:
+            return [found]
+        counts = equals.list.len().gather(found["right"]).fill_null(1)
+        return (
+            some.with_columns(right=equals.gather(some["right"])).explode("right")
+            for some in sliced(found, counts, _FRAME_BYTES // 16)
+        )
+
+
+def _side(rows: Rows, side: str) -> Iterator[pl.DataFrame]:
+    """The frames of one side: at least one, and an empty one only if alone."""
+    other, found = "left" if side == "right" else "right", False
+    for frame in rows:
+        if side not in frame.columns:
+            frame = frame.with_columns(pl.lit(None).alias(side))
+        own = frame.drop(other, strict=False).drop_nulls(side)
+        if own.height:
+            found = True
+            yield own
+    if not found:
+        yield own
+
+
+def _if_within(limit: int, frames: Iterator[pl.DataFrame]) -> list[pl.DataFrame] | None:
+    """The frames, unless there are several and they take more than `limit` bytes."""
+    held: list[pl.DataFrame] = []
+    size = 0
+    for frame in frames:
+        if (size := size + size_of(frame)) > limit and held:
+            return None
+        held.append(frame)
+    return held

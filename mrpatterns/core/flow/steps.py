@@ -1,0 +1,139 @@
+"""What a runner is asked to run: steps of pure functions over frames, and where rows come from."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import polars as pl
+
+from mrpatterns.core.flow.frames import concat
+from mrpatterns.errors import UsageError
+from mrpatterns.formats.detection.sample import InputSample
+
+Frames = pl.DataFrame | Iterable[pl.DataFrame]
+Combine = Callable[[pl.DataFrame], pl.DataFrame]
+
+
+class Order(NamedTuple):
+    """One key of a sort: a column, or a function from a frame to one. Missing values come last."""
+
+    by: Any
+    descending: bool = False
+
+
+class Rows:
+    """A reducer's input: one frame with every row of some keys or, for a single key that has too
+    many rows to hold at once, several frames. It can be read more than once.
+    """
+
+    @property
+    def fits(self) -> bool:
+        """Whether it is one frame."""
+        return True
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        raise NotImplementedError
+
+    def fold(self, combine: Combine) -> pl.DataFrame:
+        """`combine` of all the rows, applied a frame at a time."""
+        result = None
+        for frame in self:
+            result = combine(frame if result is None else concat([result, frame]))
+        assert result is not None
+        return result
+
+
+@dataclass(frozen=True)
+class Map:
+    function: Callable[[Any], Frames]
+    about: str = ""
+    python: bool = False  # it holds the interpreter's lock, so threads would not help
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """How partials reach the reducers, and what these do with them."""
+
+    key: tuple[str, ...]  # rows that agree in these columns meet
+    reduce: Map  # of Rows
+    combine: Combine | None = None
+    order: tuple[Order, ...] = ()  # of the Rows
+    total: bool = False  # each reducer takes a range of `order`, so their outputs are in order too
+    optional: bool = False  # an order that is only for the reader's comfort
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    branches: tuple["Branch", ...]
+    shuffle: Shuffle
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The blocks of an input."""
+
+    sample: InputSample
+
+
+class Kept(Protocol):
+    """Rows that have been computed and stored."""
+
+    @property
+    def size(self) -> int: ...
+
+    def __iter__(self) -> Iterator[pl.DataFrame]: ...
+
+
+@dataclass(frozen=True)
+class Constant:
+    frame: pl.DataFrame
+
+    @property
+    def size(self) -> int:
+        return int(self.frame.estimated_size())
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return self.frame.iter_slices(100_000) if self.frame.height else iter([self.frame])
+
+
+@dataclass(frozen=True)
+class Branch:
+    origin: Scan | Step | Kept
+    maps: tuple[Map, ...] = ()
+
+
+def apply(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
+    """Pass `item` through the maps, each of which gives a frame or any number of them."""
+    if not maps:
+        yield item
+        return
+    result = maps[0].function(item)
+    several = isinstance(result, Iterable) and not isinstance(result, pl.DataFrame)
+    for frame in result if several else [result]:
+        if not isinstance(frame, pl.DataFrame):
+            raise UsageError(
+                "a map or reduce function must return a DataFrame, or yield them, "
+                f"but one gave {type(frame).__name__}"
+            )
+        yield from apply(maps[1:], frame)
+
+
+def scans(branches: Iterable[Branch]) -> Iterator[Scan]:
+    """Each scan behind `branches`, as often as it would be read."""
+    for branch in branches:
+        if isinstance(branch.origin, Scan):
+            yield branch.origin
+        elif isinstance(branch.origin, Step):
+            yield from scans(branch.origin.branches)
+
+
+def unsorted(branches: Iterable[Branch], only_optional: bool = False) -> tuple[Branch, ...]:
+    """The same rows without a closing sort, for where their order would be lost anyway."""
+    result: list[Branch] = []
+    for branch in branches:
+        step = branch.origin
+        if isinstance(step, Step) and step.shuffle.total and step.shuffle.optional >= only_optional:
+            result += [Branch(inner.origin, inner.maps + branch.maps) for inner in step.branches]
+        else:
+            result.append(branch)
+    return tuple(result)

@@ -1,0 +1,1 @@
+"""SQL and Polars expressions, from what the user wrote to what Polars runs."""

@@ -1,0 +1,1 @@
+"""`Pattern`, its settings, its command line, and where it meets mrjob."""

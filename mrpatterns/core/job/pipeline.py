@@ -1,0 +1,105 @@
+"""Job chaining and chain folding: each pattern's result is the next one's input."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from inspect import isclass
+
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.formulas.sql import quoted
+from mrpatterns.core.job.common import INPUT_SETTINGS
+from mrpatterns.core.job.mrsteps import following_steps
+from mrpatterns.core.job.pattern import Pattern, Stage
+from mrpatterns.core.records.records import Records
+from mrpatterns.errors import UsageError
+from mrpatterns.formats.options import InputOptions
+
+
+class Pipeline(Pattern):
+    """Run the patterns in `stages` one after another, as one job.
+
+    A stage is a pattern class, or `Pattern.stage(...)` with its settings. A map-only stage costs no
+    step of its own: it runs in its neighbour's mapper or reducer.
+    """
+
+    stages: Sequence[Stage | type[Pattern]] = ()
+
+    @cached_property
+    def _jobs(self) -> list[Pattern]:
+        if not self.stages:
+            raise UsageError(f"{type(self).__name__} has no stages")
+        for stage in self.stages:
+            if not (isinstance(stage, Stage) or (isclass(stage) and issubclass(stage, Pattern))):
+                raise UsageError(
+                    f"a stage is a pattern class or its .stage(...), not {stage!r:.80}"
+                )
+        stages = [stage if isinstance(stage, Stage) else stage.stage() for stage in self.stages]
+        inherited = {"skip_bad": True} if self.skip_bad else {}
+        jobs = [stage.pattern([], **inherited | stage.settings) for stage in stages]
+        for job in jobs:
+            if following_steps(job):
+                raise UsageError(f"{type(job).__name__} has plain steps; give them to the pipeline")
+        return jobs
+
+    def files(self) -> list[str]:
+        return [*super().files(), *(path for job in self._jobs for path in job.files())]
+
+    def dirs(self) -> list[str]:
+        return [*super().dirs(), *(path for job in self._jobs for path in job.dirs())]
+
+    def archives(self) -> list[str]:
+        return [*super().archives(), *(path for job in self._jobs for path in job.archives())]
+
+    def names_used(self) -> Iterator[str]:
+        yield from super().names_used()
+        yield from (name for job in self._jobs for name in job.names_used())
+
+    def reading(self, options: InputOptions) -> InputOptions:
+        """What the pipeline leaves open about its input, the first stage may say."""
+        first, unset = self._jobs[0], InputOptions()
+        theirs = first.input_options()
+        open_ = [
+            name for name in INPUT_SETTINGS if getattr(options, name) in (getattr(unset, name), [])
+        ]
+        options = replace(options, **{name: getattr(theirs, name) for name in open_})
+        return first.reading(replace(options, type={**theirs.type, **options.type}))
+
+    def flow(self, records: Records) -> Flow | Records:
+        self.output_format = self.output_format or self._jobs[-1].output_format
+        result: Flow | Records = records
+        for job in self._jobs:
+            given = Records.of_flow(result, job.input_options())
+            if job is not self._jobs[0]:
+                _check_spellings(job, result)
+                _check_types(job, given)
+            result = job.applied_to(given)
+        return result
+
+
+def _check_spellings(job: Pattern, earlier: Flow | Records) -> None:
+    """A column that an earlier stage has read keeps that stage's idea of how values are spelled."""
+    if isinstance(earlier, Flow) and not (earlier.form.unchanged or earlier.form.types):
+        return
+    wanted, used = job.reading(job.input_options()), earlier.plan.samples[0].options
+    late = {
+        "null": not set(wanted.null) <= set(used.null),
+        "date_format": wanted.date_format not in (None, used.date_format),
+        "decimal_comma": wanted.decimal_comma not in (None, used.decimal_comma),
+    }
+    for name in (name for name in late if late[name]):
+        raise _too_late(job, name)
+
+
+def _check_types(job: Pattern, records: Records) -> None:
+    """A column keeps the type that it was first read as, so a later `type` may come too late."""
+    for name, kind in dict(job.type).items():
+        column = records.column_of(quoted(name))
+        if column and not records.is_shapeless and records.type_of(column).kind != kind:
+            raise _too_late(job, f"type for {name!r}")
+
+
+def _too_late(job: Pattern, what: str) -> UsageError:
+    return UsageError(
+        f"{type(job).__name__}'s {what} comes too late; "
+        "give it to the pipeline, or to its first stage"
+    )

@@ -1,0 +1,1 @@
+"""From an input to typed values, and from a flow back to a result."""

@@ -1,0 +1,56 @@
+"""What a pattern takes from the records when the user has not said."""
+
+from collections.abc import Container
+
+import polars as pl
+
+from mrpatterns.core.records.batch import Batch
+from mrpatterns.core.records.fields import Field
+from mrpatterns.core.records.records import Records
+from mrpatterns.errors import UsageError
+from mrpatterns.formats.layout import RECORD, ROW
+from mrpatterns.formats.types.columns import ColumnType, as_text
+
+
+class _LastNumber(Field):
+    """The last word of each line, as a number. A line that ends otherwise is bad."""
+
+    def __call__(self, batch: Batch) -> pl.Series:
+        words = as_text(batch.cells[RECORD]).str.extract(r"([^\s:=]*)\s*$")
+        values, _, bad = ColumnType("number").parse(words)
+        if bad is not None and bad.any():
+            batch.reject(batch.cells[ROW].filter(bad), "the line does not end in a number")
+        return values
+
+
+def default_numbers(records: Records, besides: Container[str] = ()) -> list[str]:
+    """The numeric columns; at least one."""
+    numeric = [name for name in records.numeric_columns() if name not in besides]
+    if not numeric and not records.is_shapeless:
+        raise UsageError("no column looks numeric; name one with --value")
+    return numeric or ["line"]
+
+
+def default_number(records: Records) -> Field:
+    last = default_numbers(records)[-1]
+    if len(records.columns) > 1:
+        records.plan.say(f"using {last}, the last numeric column; --value chooses another")
+    return records.number(last)
+
+
+def default_rank(records: Records) -> Field:
+    """The last numeric column; else the number that each line ends in; else the length."""
+    if numeric := records.numeric_columns():
+        rank, chosen = records.number(numeric[-1]), f"{numeric[-1]}, the last numeric column"
+    else:
+        rank, chosen = _LastNumber(raw=[RECORD]), "the number at the end of each line"
+        lengths = _Length(raw=[RECORD])
+        if 10 * records.peek(rank).count() <= 9 * (records.peek(lengths) > 0).sum():
+            rank, chosen = lengths, "the length of each line"
+    records.plan.say(f"ranking by {chosen}; --by chooses something else")
+    return rank
+
+
+class _Length(Field):
+    def __call__(self, batch: Batch) -> pl.Series:
+        return as_text(batch.cells[RECORD]).str.len_chars()

@@ -1,0 +1,141 @@
+"""How a left record and a right one are written as one, without taking the left one apart."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.records.records import Records
+from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.layout import Types
+from mrpatterns.formats.options import fold
+from mrpatterns.formats.parquet import Parquet
+
+_KEEP_RIGHT = ("right", "full")
+
+
+class LeftOnly:
+    """For semi and anti joins, whose result is left records, unchanged."""
+
+    def left_rows(self, left: Records, keys: Keys) -> Flow:
+        return left.read(**keys, left=left.whole)
+
+    def right_rows(self, right: Records, keys: Keys) -> Flow:
+        return right.read(**keys, right="''")
+
+    def records(self, matched: Flow, right_keys: Keys) -> Flow:
+        return matched.as_records("left")
+
+
+class Pairing:
+    """The left's columns and then the right's, in the left's format.
+
+    The right side's mappers write its cells in that format, so a pair only has to be spliced.
+    A column of `on` that both sides have appears once, as with SQL's USING.
+    """
+
+    def __init__(self, left: Records, right: Records, on: Sequence[Any], how: str) -> None:
+        self._own, theirs = left.all_columns(), right.all_columns()
+        ends = [(left.column_of(key), right.column_of(key)) for key in on]
+        shared = {n: (a, b) for n, (a, b) in enumerate(ends) if a in self._own and b in theirs}
+        self._shared = {str(own): number for number, (own, _) in shared.items()}
+        self._added = _renamed(self._own, theirs, without=[b for _, b in shared.values()])
+        self._layout = left.layout.with_columns([*self._own, *self._added])
+
+        is_struct = isinstance(left.layout, Parquet)
+        own_layout = left.layout.with_columns(self._own)
+        self._left_as_it_is = is_struct or left.layout.open_ended or left.layout == own_layout
+        self._left_layout = left.layout if self._left_as_it_is else own_layout
+        # In Parquet, an unmatched right key has to go in the left's column. If the dtypes agree it
+        # travels as a field of its own. Otherwise it may not fit, as `x1` in integers: use text.
+        self._keys_as_text: dict[str, int] = {}
+        self._carried: dict[str, str] = {}
+        for number, (own, their) in shared.items() if is_struct and how in _KEEP_RIGHT else ():
+            if _dtype(left, own) == _dtype(right, their):
+                self._carried[str(own)] = str(their)
+            else:
+                self._keys_as_text[str(own)] = number
+        self._types: Types = {}
+        if not self._layout.open_ended:
+            self._types = {name: left.type_of(name) for name in self._own} | {
+                name: right.cell(column).type if is_struct else right.type_of(column)
+                for name, column in self._added.items()
+            }
+
+    def left_rows(self, left: Records, keys: Keys) -> Flow:
+        if self._left_as_it_is:
+            return left.read(**keys, left=left.whole)
+        rows = left.read_as(self._layout, {name: name for name in self._own}, **keys)
+        return rows.map(lambda batch: batch.rename({"record": "left"}))
+
+    def right_rows(self, right: Records, keys: Keys) -> Flow:
+        rows = right.read_as(self._layout, self._added | self._carried, **keys)
+        return rows.map(lambda batch: batch.rename({"record": "right"}))
+
+    def records(self, matched: Flow, right_keys: Keys) -> Flow:
+        def joined(rows: pl.DataFrame) -> pl.DataFrame:
+            if not self._own:  # an empty file
+                return rows.select(record="right")
+            record = self._left_half(rows, right_keys)
+            if self._added:
+                record = self._layout.splice(record, self._right_half(rows["right"]))
+            is_rewritten = not self._left_as_it_is or rows["left"].has_nulls()
+            if is_rewritten and isinstance(self._layout, Delimited):
+                record = self._layout.never_blank(record)
+            return record.to_frame("record")
+
+        written = matched.map(joined, "write each pair as one record")
+        return written.as_records(layout=self._layout, types=self._types)
+
+    def _left_half(self, rows: pl.DataFrame, right_keys: Keys) -> pl.Series:
+        left, keys = rows["left"], list(right_keys)
+        if left.null_count() == len(left):  # unmatched right rows come in frames of their own
+            cells = _blanks(self._own, len(left))
+            if not isinstance(self._layout, Parquet):
+                cells = cells.with_columns(
+                    rows[keys[number]].alias(name) for name, number in self._shared.items()
+                )
+            elif len(left) and self._carried:
+                cells = cells.with_columns(rows["right"].struct[name] for name in self._carried)
+            types = {name: right_keys.types[keys[number]] for name, number in self._shared.items()}
+            left = self._left_layout.render(cells, types, partial=len(self._layout.columns) > 1)
+        if self._keys_as_text:
+            texts = [rows[keys[number]].alias(name) for name, number in self._keys_as_text.items()]
+            left = left.struct.unnest().with_columns(texts).to_struct()
+        return left
+
+    def _right_half(self, right: pl.Series) -> pl.Series:
+        if self._carried and right.dtype != pl.Null:
+            return pl.DataFrame([right.struct[name] for name in self._added]).to_struct()
+        if not right.has_nulls() and right.dtype != pl.Null:
+            return right
+        blank = self._layout.render(_blanks(self._added, 1), {}, partial=True)
+        if right.dtype == pl.Null:
+            return blank.new_from_index(0, len(right))
+        return right.fill_null(blank.item()) if right.dtype == pl.String else right
+
+
+def _renamed(own: Sequence[str], theirs: Sequence[str], without: Sequence[Any]) -> dict[str, str]:
+    """The right side's columns, by their names in the result.
+
+    >>> _renamed(["k", "X"], ["k", "x", "y"], without=["k"])
+    {'x_right': 'x', 'y': 'y'}
+    """
+    taken, added = set(map(fold, own)), {}
+    for column in (column for column in theirs if column not in without):
+        name = column
+        while fold(name) in taken or (name != column and name in theirs):
+            name += "_right"
+        taken.add(fold(name))
+        added[name] = column
+    return added
+
+
+def _dtype(records: Records, column: Any) -> Any:
+    return records.layout.schema.get(column) if isinstance(records.layout, Parquet) else pl.String
+
+
+def _blanks(names: Iterable[str], length: int) -> pl.DataFrame:
+    return pl.DataFrame({name: pl.repeat(None, length, eager=True) for name in names})

@@ -1,0 +1,239 @@
+"""Records: what a pattern is given, and how it takes values from them."""
+
+import contextlib
+import copy
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from mrpatterns.core.flow.flow import Flow, Form
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.per_record import dicts_as_rows
+from mrpatterns.core.flow.report import BadRecords
+from mrpatterns.core.flow.steps import Branch, Scan
+from mrpatterns.core.formulas.sql import split_alias, split_direction
+from mrpatterns.core.records.batch import Reader
+from mrpatterns.core.records.fields import Cell, Field, FileName, JsonCell, Random, in_order
+from mrpatterns.core.records.hooks import Hook
+from mrpatterns.core.records.result_sample import sampled
+from mrpatterns.core.records.values import Values
+from mrpatterns.errors import PatternError
+from mrpatterns.formats.detection.sample import InputSample, Sample
+from mrpatterns.formats.jsonl import JsonLines, field_names
+from mrpatterns.formats.layout import RECORD, Layout
+from mrpatterns.formats.names import frame_of
+from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.types.columns import ColumnType
+from mrpatterns.formats.types.inference import native
+
+if TYPE_CHECKING:
+    from mrpatterns.core.job.plan import Plan
+
+
+class Records:
+    """The records of an input, or of an earlier stage. `read` starts a flow from them.
+
+    A `value` is a column name, SQL, a Polars expression or a function.
+    """
+
+    whole: Field = Cell("record", raw=[RECORD])  # each record, unchanged
+    file: Field = FileName("file")
+
+    def __init__(self, source: Flow, sample: Sample, number: int) -> None:
+        self.plan = source.plan
+        self._source, self._sample, self._number = source, sample, number
+        self._values = Values(sample, source.plan.now)
+        self._conditions: list[Field] = []
+
+    @classmethod
+    def of_input(cls, plan: "Plan", sample: InputSample) -> "Records":
+        source = Flow(plan, (Branch(Scan(sample)),), Form(sample.layout))
+        return cls(source, sample, next(plan.numbers))
+
+    @classmethod
+    def of_flow(cls, flow: "Flow | Records", options: InputOptions) -> "Records":
+        """A result as the input of what follows."""
+        if isinstance(flow, Records):
+            return flow
+        form = flow.form
+        if form.unchanged and form.sample:
+            return cls(flow, form.sample, next(flow.plan.numbers))
+        return cls(*sampled(flow, options), next(flow.plan.numbers))
+
+    @property
+    def layout(self) -> Layout:
+        return self._sample.layout
+
+    @property
+    def columns(self) -> list[str]:
+        """For JSON, the fields that the first records show."""
+        return self._sample.columns
+
+    def all_columns(self) -> list[str]:
+        """For JSON, this takes a pass over the records."""
+        if not self.layout.open_ended:
+            return self.columns
+
+        def names(batch: pl.DataFrame) -> pl.DataFrame:
+            return pl.DataFrame({"name": field_names(batch["record"])}, {"name": pl.String})
+
+        listed = self.read(record=self.whole).map(names, "list the fields", python=True)
+        found = listed.collect(counting=False)
+        late = set(found["name"]) - set(self.columns)
+        return [*self.columns, *sorted(late)]
+
+    @property
+    def size(self) -> int | None:
+        """About how many bytes the input has; None if that cannot be known beforehand."""
+        origin = self._source.branches[0].origin
+        if isinstance(origin, Scan) and isinstance(self._sample, InputSample):
+            return origin.sample.input.size
+        return None
+
+    @property
+    def is_shapeless(self) -> bool:
+        """Whether the input is empty, without even a header, so that any column name will do."""
+        return self._sample.shapeless
+
+    def column_of(self, value: Any) -> str | None:
+        """The column that `value` names, or None if it is an expression or a function."""
+        return self._values.column_of(value)
+
+    def has(self, name: str) -> bool:
+        return self._sample.find(name, thorough=False) is not None
+
+    def type_of(self, column: str) -> ColumnType:
+        """As far as the sample shows."""
+        return self._sample.type_of(column, in_use=False)
+
+    def numeric_columns(self) -> list[str]:
+        types = {name: self.type_of(name) for name in self.columns}
+        types |= {n: self._sample.type_of(n) for n in self.columns if self._sample.is_blank(n)}
+        return [name for name, type in types.items() if type.kind == "number" and not type.quoted]
+
+    def key(self, value: Any) -> Field:
+        """Text as it was typed, so that `007` is not `7`."""
+        return self.described(self._values.field(value, "key"))
+
+    def keys(self, values: Sequence[Any]) -> Keys:
+        return Keys([self.key(value) for value in values])
+
+    def typed(self, value: Any) -> Field:
+        """A number, a date or text, as the column or the expression has it."""
+        return self._values.field(value, "any")
+
+    def sort_keys(self, values: Sequence[Any]) -> list[tuple[Field, bool]]:
+        """The fields to sort by, and whether each is to descend: SQL may end in `desc`."""
+        keys = []
+        for value in values:
+            is_sql = isinstance(value, str) and not self.has(value)
+            key, descending = split_direction(value) if is_sql else (value, False)
+            keys += [(field, descending) for field in in_order(self.typed(key))]
+        return keys
+
+    def number(self, value: Any) -> Field:
+        """A number; a record that has something else there is bad."""
+        return self._values.field(value, "number")
+
+    def cell(self, column: str) -> Field:
+        """A column to be written out again, with the same text."""
+        source = self._values.source_of(column)
+        if self.layout.open_ended and source != RECORD:
+            type = replace(self.type_of(column), json=True)
+            return JsonCell(column, type, raw=[RECORD], python=True, path=column)
+        return Cell(column, self.type_of(column), raw=[source])
+
+    def selected(self, value: Any) -> Field:
+        """A result column: a cell, or a computed value. SQL may end in `as NAME`."""
+        alias = None
+        if isinstance(value, tuple):
+            alias, value = value
+        elif isinstance(value, str) and not self.has(value):
+            value, alias = split_alias(value)
+        column = self.column_of(value)
+        if column is None:
+            field = (self.number if str(value).isdigit() else self.typed)(value)
+        else:
+            field = self.cell(column)
+        return replace(field, label=alias) if alias else field
+
+    def random(self, seed: int) -> Field:
+        """A number between 0 and 1, drawn afresh for every record, even one equal to another."""
+        return Random("random", seed=seed)
+
+    def where(self, condition: Any) -> "Records":
+        if condition is None:
+            return self
+        narrowed = copy.copy(self)
+        narrowed._conditions = [*self._conditions, self._values.field(condition, "truth")]
+        return narrowed
+
+    def read(self, *keys: str, **fields: Field | str | pl.Expr | Any) -> Flow:
+        """A flow of the `keys` columns, as text, and of `fields`; a bare value there is `typed`."""
+        named = {name: self.key(name) for name in keys}
+        named |= {n: f if isinstance(f, Field) else self.typed(f) for n, f in fields.items()}
+        is_input = self._source.form.layout is None and isinstance(self._sample, InputSample)
+        layout = self._sample.input.layout if is_input else self.layout  # type: ignore[attr-defined]
+        reader = Reader(layout, self._conditions, named, self.bad_records())
+        wanted = ["whole records" if name == RECORD else name for name in reader.columns]
+        about = "take " + (", ".join(wanted) or "nothing but the rows")
+        if self._conditions:
+            about += "; keep where " + " and ".join(field.label for field in self._conditions)
+        types = {name: field.type for name, field in named.items() if field.uses or field.raw}
+        form = Form(self._source.form.home, None, types, self._sample, summary=True)
+        return replace(self._source.map(reader, about, python=reader.python), form=form)
+
+    def read_as(self, layout: Layout, columns: Mapping[str, str], **fields: Field) -> Flow:
+        """`fields`, and in `record` each record's `columns` (by new name) written in `layout`."""
+        cells = {f"cell{index}": self.cell(name) for index, name in enumerate(columns.values())}
+        types = {name: cell.type for name, cell in zip(columns, cells.values(), strict=True)}
+
+        def rendered(batch: pl.DataFrame) -> pl.DataFrame:
+            named = [batch[cell].alias(name) for name, cell in zip(columns, cells, strict=True)]
+            record = layout.render(frame_of(named), types, partial=True) if named else ""
+            return batch.select(*fields, record=pl.lit(record))
+
+        return self.read(**fields, **cells).map(rendered)
+
+    def read_as_json(self, **fields: Field) -> Flow:
+        """`fields`, and in `record` each record as a JSON object."""
+        if self.layout.open_ended:
+            return self.read(**fields, record=self.whole)
+        return self.read_as(JsonLines(), {name: name for name in self.columns}, **fields)
+
+    def unchanged(self) -> Flow:
+        """The records themselves, as a result."""
+        return self.read(record=self.whole).as_records()
+
+    def dicts(self) -> Flow:
+        """Each record as a row of typed values, which `Flow.map_records` gets just as it was."""
+        rows = self.read(record=self._values.record_dict()).map(dicts_as_rows, python=True)
+        return replace(rows, form=replace(rows.form, types={}, loose=True))
+
+    def for_mrjob(self) -> Flow:
+        """A dict in `record`. Dates stay text, so that mrjob's JSON protocols can carry it."""
+        return self.read(record=self._values.record_dict().with_dates_as_text())
+
+    def bad_records(self) -> BadRecords:
+        """For a step that finds bad records of its own, which --skip-bad then covers too."""
+        return BadRecords(
+            self._sample.options.skip_bad, f"{self._number}.{next(self.plan.numbers)}"
+        )
+
+    def peek(self, field: Field) -> pl.Series:
+        """The field's values in the first few records, to choose a default from."""
+        reader = Reader(self.layout, self._conditions, {"value": field}, BadRecords(True, ""))
+        return reader(self._sample.records.head(200).to_frame(RECORD))["value"]
+
+    def described(self, field: Field) -> Field:
+        """`field` with its type known. A function is tried on a few records to find that out."""
+        if not isinstance(field, Hook):
+            return field
+        dtype: pl.DataType = pl.Null()
+        with contextlib.suppress(PatternError), contextlib.redirect_stdout(io.StringIO()):
+            dtype = self.peek(replace(field, result="any")).dtype
+        unknown = ColumnType("text" if field.result == "key" else "number")
+        return replace(field, type=unknown if dtype == pl.Null else native(dtype))

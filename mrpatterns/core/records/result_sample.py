@@ -1,0 +1,111 @@
+"""The columns and types of a stage's result, learnt before the stage has run."""
+
+import contextlib
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import polars as pl
+
+from mrpatterns.core.flow.flow import Flow, Form
+from mrpatterns.core.flow.frames import concat
+from mrpatterns.core.flow.steps import Branch, Constant, Scan, Step
+from mrpatterns.errors import UsageError
+from mrpatterns.formats.detection.sample import Sample
+from mrpatterns.formats.jsonl import JsonLines
+from mrpatterns.formats.layout import RECORD, Layout
+from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.parquet import Parquet
+
+_ROWS = 5000
+
+
+def sampled(flow: Flow, options: InputOptions) -> tuple[Flow, Sample]:
+    """The flow as whole records, and a sample of them."""
+    form, layout = flow.form, flow.form.layout
+    rows = _first_rows(flow)
+    if rows is None:  # nothing tells the columns, so like an empty file it will do for any
+        nothing = pl.Series(RECORD, [], pl.String)
+        flow = replace(flow.plan.constant(nothing.to_frame()), form=Form(form.home, JsonLines()))
+        return flow, _ResultSample(flow, nothing, JsonLines(), options)
+    if layout is None:
+        flow = flow.map(partial(_as_records, rows.columns))
+        rows = _as_records(rows.columns, rows)
+    if layout is None or isinstance(layout, Parquet):
+        schema = rows[RECORD].struct.unnest().schema
+        layout = Parquet(tuple(schema), tuple(schema.values()))
+    return flow, _ResultSample(flow, rows[RECORD].head(_ROWS), layout, options)
+
+
+def with_columns(columns: Sequence[str], frame: pl.DataFrame) -> pl.DataFrame:
+    """Those columns, in that order; one that `frame` lacks is all missing."""
+    absent = pl.repeat(None, frame.height, eager=True)
+    return pl.DataFrame({name: frame.get_column(name, default=absent) for name in columns})
+
+
+def _as_records(columns: Sequence[str], frame: pl.DataFrame) -> pl.DataFrame:
+    for name in set(frame.columns) - set(columns):
+        raise UsageError(
+            f"a stage's first rows have no {name!r}, but later ones do. Give every row that "
+            "column, if only with None, so that the next stage knows of it"
+        )
+    return with_columns(columns, frame).to_struct(RECORD).to_frame()
+
+
+def _first_rows(flow: Flow) -> pl.DataFrame | None:
+    """What the flow makes of its inputs' samples or, if that tells too little, of the inputs."""
+    rehearsed: list[pl.DataFrame] = []
+    with contextlib.redirect_stdout(io.StringIO()):  # a hook's print() belongs to the real run
+        for frame in flow.plan.rehearse(_shortened(flow.branches)):
+            rehearsed.append(frame)
+            if sum(map(len, rehearsed)) >= _ROWS:
+                break
+    is_open = flow.form.layout is not None and flow.form.layout.open_ended
+    is_described = not (is_open or any(sample.shapeless for sample in flow.plan.samples))
+    if any(map(len, rehearsed)) or (rehearsed and is_described):
+        return concat(rehearsed)
+    return next(_filled_frames(flow), None)
+
+
+def _filled_frames(flow: Flow) -> Iterator[pl.DataFrame]:
+    """If there are any, the run will do this work again, so it is left out of the counters."""
+    report = flow.plan.engine.report
+    before = report.counters.copy()
+    for frame in flow.plan.engine.frames(flow.branches):
+        if frame.height:
+            report.counters = before.copy()
+            yield frame
+
+
+class _ResultSample(Sample):
+    def __init__(
+        self, flow: Flow, records: pl.Series, layout: Layout, options: InputOptions
+    ) -> None:
+        super().__init__(layout, options, flow.form.types)
+        self._flow, self.records = flow, records
+
+    def read_on(self, column: str) -> Iterator[pl.Series]:
+        if not self.shapeless and (column in self.columns or self.layout.open_ended):
+            report = self._flow.plan.engine.report
+            before = report.counters.copy()
+            for frame in _filled_frames(self._flow):
+                yield self.layout.cells(frame[RECORD], [column]).to_series()
+            report.counters = before
+
+
+def _shortened(branches: Sequence[Branch]) -> tuple[Branch, ...]:
+    """The same work on only the start of each stored result, which may be of any size."""
+    result = []
+    for branch in branches:
+        origin = branch.origin
+        if isinstance(origin, Step):
+            result.append(replace(branch, origin=Step(_shortened(origin.branches), origin.shuffle)))
+        elif isinstance(origin, Scan):
+            result.append(branch)
+        else:
+            filled = (frame for frame in origin if frame.height)
+            first = list(islice(filled, 1)) or list(islice(origin, 1))
+            result += [replace(branch, origin=Constant(frame.head(_ROWS))) for frame in first]
+    return tuple(result)

@@ -1,0 +1,137 @@
+"""From the flow that a pattern returns to the form that the user asked for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.frames import from_bytes, to_bytes
+from mrpatterns.core.records.records import Records
+from mrpatterns.core.records.result_sample import with_columns
+from mrpatterns.formats import jsontext
+from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.jsonl import JsonLines, field_names
+from mrpatterns.formats.layout import RECORD, Layout, Types
+from mrpatterns.formats.names import frame_of
+from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.output.writing import FOLDER, Output
+from mrpatterns.formats.parquet import Parquet
+from mrpatterns.formats.types.columns import ColumnType, as_text, as_values
+
+_LAYOUTS: dict[str, Layout | None] = {
+    "csv": Delimited(),
+    "tsv": Delimited(delimiter="\t"),
+    "jsonl": JsonLines(),
+    "parquet": Parquet(),
+    "table": None,
+}
+
+
+def for_output(flow: Flow, format: str | None, terminal: bool) -> tuple[Flow, Output]:
+    """The flow to run, and how to write its frames."""
+    form = flow.form
+    if format is None and terminal and (form.summary or isinstance(form.home, Parquet)):
+        format = "table"
+    target = _LAYOUTS[format] if format else form.home.with_columns(())
+    if form.layout and not isinstance(form.layout, Parquet):
+        same_delimiter = getattr(target, "delimiter", None) == getattr(
+            form.layout, "delimiter", None
+        )
+        if format is None or (format == form.layout.format and same_delimiter):
+            return flow, Output(form.layout, whole=True)
+    flow = _as_cells(flow)
+    if isinstance(target, Parquet):
+        return _with_one_schema(flow), Output(target)
+    return flow, Output(target, types=flow.form.types, bars=form.bars)
+
+
+def as_frame(flow: Flow) -> pl.DataFrame:
+    """The whole result, its text typed wherever that loses nothing."""
+    flow = _as_cells(flow)
+    return _typed(flow.form.types, flow.collect())
+
+
+def _as_cells(flow: Flow) -> Flow:
+    """Whole records taken apart into columns."""
+    layout = flow.form.layout
+    if layout is None:
+        return _with_the_same_columns(flow) if flow.form.loose or len(flow.branches) > 1 else flow
+    split: Callable[[pl.Series, Sequence[str]], pl.DataFrame] = layout.cells
+    if layout.open_ended:
+        flow = flow.keep()
+        columns = _in_order(flow, lambda frame: field_names(frame[RECORD]))
+        types = dict.fromkeys(columns, ColumnType(json=True))
+        split = jsontext.member_columns
+    elif isinstance(layout, Parquet) and not flow.form.unchanged:
+        columns, types = list(layout.columns), dict(flow.form.types)
+    else:
+        records = Records.of_flow(flow, InputOptions())
+        columns = list(layout.columns)
+        types = {name: records.type_of(name) for name in columns}
+
+    def cells(frame: pl.DataFrame) -> pl.DataFrame:
+        return split(frame[RECORD], columns).hstack([c for c in frame if c.name == FOLDER])
+
+    taken_apart = flow.map(cells, "take the records apart", python=layout.open_ended)
+    return taken_apart.as_table(types=types, summary=False)
+
+
+def _with_the_same_columns(flow: Flow) -> Flow:
+    """One header has to fit every frame, so find all the columns before writing any."""
+    kept = flow.keep()
+    columns = _in_order(kept, lambda frame: frame.columns)
+    if not columns:
+        return replace(flow.plan.constant(pl.DataFrame()), form=flow.form)
+    return kept.map(partial(with_columns, columns))
+
+
+def _in_order(flow: Flow, names_in: Callable[[pl.DataFrame], Sequence[str]]) -> list[str]:
+    def names(frame: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame({"name": names_in(frame)}, {"name": pl.String}).with_row_index("place")
+
+    found = flow.map(names, "list the fields", python=True).collect()
+    if found.is_empty():
+        return []
+    in_order = found.group_by("name").agg(pl.col("place").max()).sort("place", "name")
+    return in_order["name"].to_list()
+
+
+def _typed(types: Types, frame: pl.DataFrame) -> pl.DataFrame:
+    return frame_of(as_values(column, types.get(column.name)) for column in frame)
+
+
+def _with_one_schema(flow: Flow) -> Flow:
+    """A Parquet file has one schema, so find the one that fits every batch before writing any."""
+    types, flow = flow.form.types, flow.keep()
+
+    def shape(frame: pl.DataFrame) -> pl.DataFrame:
+        typed = _typed(types, frame)
+        widest = [c.cast(pl.Decimal(38, 0)) if c.dtype == pl.Int128 else c for c in typed.clear()]
+        filled = [column.name for column in typed if column.count()]
+        return pl.DataFrame({"shape": [to_bytes(frame_of(widest))], "filled": [filled]})
+
+    found = flow.map(shape, "find the columns' types").collect().unique(maintain_order=True)
+    if found.is_empty():
+        return flow
+    shapes = [(from_bytes(shape), filled) for shape, filled in found.iter_rows()]
+    schema = {}
+    for name, default in shapes[0][0].schema.items():
+        seen = [shape[[name]] for shape, filled in shapes if name in filled]
+        try:
+            schema[name] = pl.concat(seen, how="vertical_relaxed").dtypes[0] if seen else default
+        except pl.exceptions.PolarsError:
+            schema[name] = pl.String()
+    return flow.map(partial(_cast, types, schema))
+
+
+def _cast(types: Types, schema: dict[str, pl.DataType], frame: pl.DataFrame) -> pl.DataFrame:
+    def cast(name: str, dtype: pl.DataType) -> pl.Series:
+        type = types.get(name)
+        if dtype == pl.String:
+            text = as_text(frame[name], type)
+            return type.without_nulls(text) if type else text
+        return as_values(frame[name], type).cast(dtype)
+
+    return frame_of(cast(name, dtype) for name, dtype in schema.items())

@@ -1,0 +1,1 @@
+"""What is settled about an input at launch: its files' layouts, and a sample of its records."""

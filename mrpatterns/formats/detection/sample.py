@@ -1,0 +1,227 @@
+"""The launch sample of an input: which columns it has, and of what type."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any, cast
+
+import polars as pl
+
+from mrpatterns.errors import UsageError
+from mrpatterns.formats import jsontext
+from mrpatterns.formats.detection.inputs import Input, read_block
+from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
+from mrpatterns.formats.jsonl import JsonLines, field_names
+from mrpatterns.formats.layout import RECORD, Layout, Types
+from mrpatterns.formats.names import unnamed
+from mrpatterns.formats.options import InputOptions, fold
+from mrpatterns.formats.text import LINE
+from mrpatterns.formats.types import clocks, numbers
+from mrpatterns.formats.types.columns import ColumnType, Kind, as_text
+from mrpatterns.formats.types.inference import infer, is_settled, native
+
+_BYTES, _FILES, _VALUES = 1 << 18, 8, 5000
+
+
+class Sample:
+    """Some records, from which columns and types are told. Each type is worked out on demand."""
+
+    def __init__(self, layout: Layout, options: InputOptions, known: Types | None = None) -> None:
+        self.layout, self.options = layout, options
+        self._types = dict(known or {})
+
+    @cached_property
+    def records(self) -> pl.Series:
+        raise NotImplementedError
+
+    @cached_property
+    def columns(self) -> list[str]:
+        known = self.layout.columns
+        return list(known) if known or not self.layout.open_ended else field_names(self.records)
+
+    @property
+    def shapeless(self) -> bool:
+        """An empty file has no columns to hold a name against."""
+        return self.records.is_empty() and self.columns in ([], [LINE])
+
+    def find(self, name: str, thorough: bool = True) -> str | None:
+        """The column that the user means by `name`. `thorough` looks beyond the sample."""
+        if name in self.columns:
+            return name
+        for spelling in (fold(name), fold(name.replace("_", " "))):
+            for column in self.columns:
+                if fold(column) == spelling:
+                    return column
+        if self.layout.open_ended:
+            if name.partition(".")[0] in self.columns and self._cells(name).count():
+                return name
+            if thorough and any(cells.count() for cells in self.read_on(name)):
+                return name
+        return name if name == LINE or (thorough and self.shapeless) else None
+
+    def read_on(self, column: str) -> Iterator[pl.Series]:
+        """The column's cells throughout the input."""
+        return iter(())
+
+    def _cells(self, column: str) -> pl.Series:
+        if column == LINE and column not in self.columns:
+            return as_text(self.records)
+        if self.records.is_empty() and self.layout.format != "parquet":
+            return pl.Series([], dtype=pl.String)
+        if self.layout.open_ended:  # to the letter, so that 7.0 does not pass for an integer
+            return unnamed(jsontext.decoded(jsontext.member_column(self._members, column)))
+        if column in self.columns:
+            return unnamed(self._table[column])
+        return unnamed(self.layout.cells(self.records, [column]).to_series())
+
+    @cached_property
+    def _members(self) -> list[dict[str, Any]]:
+        return jsontext.members(self.records.to_list())
+
+    @cached_property
+    def _table(self) -> pl.DataFrame:
+        return self.layout.cells(self.records, self.columns)
+
+    def is_blank(self, column: str) -> bool:
+        """Whether the column has shown only missing values so far."""
+        cells = as_text(self._cells(column)).drop_nulls().str.strip_chars()
+        return cells.is_in([*numbers.NO_NUMBER, *self.options.null]).all()
+
+    def holds_truths(self, column: str) -> bool:
+        """Whether the column is text that has shown nothing but true and false, in any case."""
+        cells = self._cells(column).drop_nulls()
+        if cells.dtype != pl.String or cells.is_empty():
+            return False
+        return cells.str.to_lowercase().is_in(["true", "false", *self.options.null]).all()
+
+    def code_widths(self, column: str) -> set[int]:
+        """The lengths of the cells, if they pass for numbers but some are codes, like 02134."""
+        cells = self._cells(column).drop_nulls()
+        if cells.dtype != pl.String or self._declared(column):
+            return set()
+        if not cells.str.contains(numbers.CODE).any() or self.type_of(column).kind != "number":
+            return set()
+        return set(cells.filter(~cells.is_in(numbers.NO_NUMBER)).str.len_chars())
+
+    def ranked_type(self, column: str) -> ColumnType:
+        """The type by which to put the column in order, which for times is not plain text."""
+        type = self.type_of(column)
+        if type.kind != "text" or self._declared(column):
+            return type
+        cells = type.without_nulls(as_text(self._cells(column)))
+        if (digits := clocks.digits(cells)) and clocks.is_mixed(cells):
+            raise UsageError(
+                f"some times in {column} have two parts and some three, so 4:13 could be hours or "
+                f"minutes; write them all alike, or rank them as text with --type '{column}=text'"
+            )
+        return replace(type, clock=digits)
+
+    def dtype_of(self, column: str) -> pl.DataType:
+        """How the column's cells arrive: as text, unless the format has types of its own."""
+        return self._cells(column).dtype
+
+    def type_of(self, column: str, in_use: bool = True) -> ColumnType:
+        """For a column `in_use`, this reads on while it has shown nothing, or only ambiguity."""
+        if column not in self._types or self.dtype_of(column) != pl.String:
+            found, settled = self._infer(column, self.read_on(column) if in_use else ())
+            if not (settled or in_use):
+                return found
+            self._types[column] = found
+        return self._types[column]
+
+    def _declared(self, column: str) -> Kind | None:
+        """What --type says of the column."""
+        declared = {fold(name): kind for name, kind in self.options.type.items()}
+        return cast(Kind | None, declared.get(fold(column)))
+
+    def _infer(self, column: str, more: Iterable[pl.Series]) -> tuple[ColumnType, bool]:
+        options, cells, kind = self.options, self._cells(column), self._declared(column)
+        if cells.dtype != pl.String and kind is None:
+            return native(cells.dtype), True
+        blank = ColumnType(kind or "text", nulls=tuple(options.null), quoted=kind == "text")
+        if kind == "text":
+            return blank, True
+        if self.layout.format == "parquet" and kind is None:
+            return replace(blank, quoted=True), True
+        if options.decimal_comma and self._is_bare_json(column):
+            options = replace(options, decimal_comma=False)
+        found = None
+        for batch in chain([cells], map(unnamed, more)):
+            values = as_text(batch).drop_nulls().unique(maintain_order=True).head(_VALUES).to_list()
+            latest = infer(values, options, kind)
+            if latest and latest.kind == "number" and latest.decimal is None:
+                # Among semicolons, 1.500 is as likely to be in the thousands.
+                if getattr(self.layout, "delimiter", "") == ";":
+                    latest = replace(latest, decimal=self._decimal_mark, doubtful=",.")
+                elif not latest.narrow:
+                    latest = replace(latest, decimal=self._decimal_mark)
+            if latest and is_settled(latest, values) and (found is None or _decides(latest)):
+                return self._as_in_json(column, latest, values, kind), True
+            found = found or latest
+        return found or blank, False
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """What the other columns show, for one whose own numbers could be read either way."""
+        if self.layout.format not in ("csv", "tsv"):
+            return None
+        cells = pl.concat(map(unnamed, self._table.head(200))).drop_nulls().str.strip_chars()
+        return numbers.decimal_mark(cells.filter(cells.str.contains("^[-+0-9][0-9]*[.,]")))
+
+    def _written(self, column: str) -> pl.Series:
+        """The first values of a JSON field, as JSON text."""
+        written = unnamed(jsontext.member_column(self._members[:500], column))
+        return written.filter(written != "null")
+
+    def _is_bare_json(self, column: str) -> bool:
+        return self.layout.open_ended and not self._written(column).str.starts_with('"').any()
+
+    def _as_in_json(
+        self, column: str, found: ColumnType, values: Sequence[str], declared: Kind | None
+    ) -> ColumnType:
+        """JSON says itself what is a string, a truth value or nested."""
+        if declared or not isinstance(self.layout, JsonLines):
+            return found
+        written = self._written(column)
+        if found.kind == "text" and set(values) <= {"true", "false"}:
+            found = found.as_kind("boolean")
+        # A field that only reading on has found has no JSON text to go by, just its cells.
+        shown = jsontext.unwrapped(written) if len(written) else pl.Series(values, dtype=pl.String)
+        if found.kind == "text" and shown.str.contains(r"^[\[{]").any():
+            return found.as_kind("nested")
+        return replace(found, quoted=len(written) > 0 and written.str.starts_with('"').all())
+
+
+def _decides(type: ColumnType) -> bool:
+    return type.decimal is not None or type.day_first is not None
+
+
+class InputSample(Sample):
+    """The start of an input's first few files."""
+
+    def __init__(self, input: Input) -> None:
+        self.input = input
+        sources = input.sources[: 1 if input.layout.format == "parquet" else _FILES]
+        firsts = (islice(source.blocks(input.store, _BYTES), 1) for source in sources)
+        blocks = coalesced(chain.from_iterable(firsts), _BYTES)
+        self.blocks = list(at_least_one(blocks, input.layout))
+        super().__init__(input.layout.as_written(), input.options)
+
+    @cached_property
+    def records(self) -> pl.Series:
+        parts = [self._read(block, [], True)[RECORD].head(_VALUES) for block in self.blocks]
+        return pl.concat([part.clear().cast(pl.String) if _raw(part) else part for part in parts])
+
+    def _read(self, block: Block, columns: Sequence[str], whole: bool) -> pl.DataFrame:
+        # Bad records are the run's to report, once, in the order of the input.
+        return read_block(block, self.input.layout, columns, whole, lambda *_, **__: None)
+
+    def read_on(self, column: str) -> Iterator[pl.Series]:
+        if column in self.columns or self.layout.open_ended:
+            for block in self.input.blocks(4 << 20):
+                yield self._read(block, [column], False)[column]
+
+
+def _raw(records: pl.Series) -> bool:
+    return records.dtype == pl.Binary

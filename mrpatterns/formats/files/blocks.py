@@ -1,0 +1,156 @@
+"""Cutting a stream into blocks of whole records."""
+
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import IO, Any
+
+import polars as pl
+
+from mrpatterns.errors import DataError, excerpt
+from mrpatterns.formats.files.decoding import RECORD_LIMIT, TOO_LONG
+from mrpatterns.formats.layout import Layout, count
+from mrpatterns.formats.quoting import UNCLOSED
+
+BOM = b"\xef\xbb\xbf"
+
+
+class SplitInsideRecord(DataError):
+    """A split does not end where a record does, so its file has to be read unsplit."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A run of lines from one file."""
+
+    file: str
+    number: int  # of the file, within its input
+    start: int = 0  # the byte at which the split starts
+    line: int = 1  # counted from the start of the split
+    lines: int = 0
+    unit: str = "line"  # what the user would count to find one; nothing, for a whole file
+
+
+@dataclass(frozen=True)
+class Block:
+    layout: Layout
+    data: Any  # whole lines, as bytes; for Parquet, where its rows are
+    spans: tuple[Span, ...]
+    size: int
+    oversized: bool = False  # `data` is only the start of a single record
+
+    @property
+    def lines(self) -> int:
+        return sum(span.lines for span in self.spans)
+
+    def place(self, row: int) -> str:
+        """Where a line of this block is, for a message. A later split knows no line numbers."""
+        for span in self.spans:
+            if row < span.lines:
+                break
+            row -= span.lines
+        if span.start or not span.unit:
+            return span.file
+        return f"{span.file}, {span.unit} {span.line + row}"
+
+    def by_span(self, values: pl.Series, rows: pl.Series) -> pl.Series:
+        """For each of these lines, the one of `values` that goes with its span."""
+        if len(values) == 1:
+            return values.new_from_index(0, len(rows))
+        ends = pl.Series([span.lines for span in self.spans], dtype=pl.UInt32).cum_sum()
+        return values.gather(ends.search_sorted(rows, side="right"))
+
+    def text(self, row: int) -> str:
+        if not (isinstance(self.data, bytes) and self.spans[0].unit):
+            return ""
+        return excerpt(self.data.split(b"\n", row + 1)[row].removesuffix(b"\r"))
+
+
+def cut(
+    stream: IO[bytes], layout: Layout, span: Span, size: int, skip: int = 0, split: bool = False
+) -> Iterator[Block]:
+    """Blocks of about `size` bytes, after `skip` lines. A `split` is only a part of its file."""
+    for _ in range(skip):
+        if not stream.readline(RECORD_LIMIT) and split:
+            raise SplitInsideRecord(f"{span.file}: the header is longer than a split")
+    line, rest = 1 + skip, b""
+
+    def block(data: bytes, oversized: bool = False) -> Block:
+        nonlocal line
+        here = replace(span, line=line, lines=count(data, b"\n"))
+        line += here.lines
+        return Block(layout, data, (here,), len(data), oversized)
+
+    while chunk := _lines(stream, max(size, len(rest))):
+        data = rest + chunk
+        if line == 1 and not span.start and not rest:
+            data = data.removeprefix(BOM)
+        last_line = data.rfind(b"\n", 0, -1) + 1
+        oversized = len(data) - last_line > RECORD_LIMIT + 1
+        if oversized:
+            data, start = data[:last_line], data[last_line : last_line + 200]
+        elif data and not data.endswith(b"\n"):
+            data += b"\n"
+        boundary = layout.boundary(data)
+        if boundary:
+            yield block(data[:boundary])
+        rest = data[boundary:]
+        if len(rest) > RECORD_LIMIT or (rest and oversized):
+            problem = SplitInsideRecord if split else DataError
+            raise problem(f"{block(rest).place(0)}: {TOO_LONG}, or {UNCLOSED}")
+        if oversized:
+            yield block(start + b"\n", oversized=True)
+            while chunk and not chunk.endswith(b"\n"):
+                chunk = stream.readline(1 << 20)
+    if rest and split:
+        raise SplitInsideRecord(f"{span.file}: a split ends inside quotes")
+    if rest:
+        yield block(rest)  # its reader names the quote that is left open
+
+
+def _lines(stream: IO[bytes], size: int) -> bytes:
+    """`size` bytes and the rest of their last line; from a file, without copying them twice."""
+    if not isinstance(stream, io.BufferedReader) or not stream.seekable():
+        chunk = stream.read(size)
+        return chunk if chunk.endswith(b"\n") else chunk + stream.readline(RECORD_LIMIT + 2)
+    start = stream.tell()
+    stream.seek(start + size - 1)
+    size += len(stream.readline(RECORD_LIMIT + 3)[1:])
+    stream.seek(start)
+    return stream.read(size)
+
+
+def at_least_one(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:
+    """An empty block if there are no others, so that the result still has the right columns."""
+    yield next(blocks, None) or Block(layout, b"", (Span("", 0),), 0)
+    yield from blocks
+
+
+def coalesced(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+    """Small files share a block, so that each does not pay for a batch of its own."""
+    held: list[Block] = []
+    total = 0
+
+    def release() -> Iterator[Block]:
+        nonlocal total
+        if held:
+            spans = tuple(span for block in held for span in block.spans)
+            yield Block(held[0].layout, b"".join(block.data for block in held), spans, total)
+        held.clear()
+        total = 0
+
+    for block in blocks:
+        mergeable = (
+            block.size < size // 2
+            and isinstance(block.data, bytes)
+            and not block.oversized
+            and block.layout.boundary(block.data) == block.size
+        )
+        if held and (not mergeable or block.layout != held[0].layout or total >= size):
+            yield from release()
+        if mergeable:
+            held.append(block)
+            total += block.size
+        else:
+            yield block
+    yield from release()

@@ -1,0 +1,1 @@
+"""From result frames to bytes."""

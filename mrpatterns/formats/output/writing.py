@@ -1,0 +1,117 @@
+"""Writing results: to a stream, or as the part files of a folder."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, groupby
+from typing import Any
+
+import polars as pl
+
+from mrpatterns.formats.layout import RECORD, Layout, Types, join_lines
+from mrpatterns.formats.output.terminal import Table
+from mrpatterns.formats.parquet import Parquet
+
+OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "table")
+FOLDER = "\x1ffolder"  # a result column that says which subfolder each row goes to
+_ROW_GROUP_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Output:
+    """How result frames become bytes. With no frame there are no columns, so no bytes either."""
+
+    layout: Layout | None  # None for an aligned table
+    whole: bool = False  # the frames hold RECORD, already in the layout; otherwise cells
+    types: Types = field(default_factory=dict)
+    bars: str | None = None
+
+    def chunks(self, frames: Iterable[pl.DataFrame], part: bool = False) -> Iterator[bytes]:
+        """A `part` has to describe itself, so it gets a header even if the input had none."""
+        frames = iter(frames)
+        if (first := next(frames, None)) is None:
+            return
+        frames = chain([first], frames)
+        if self.layout is None:
+            yield from self._table(frames)
+        elif isinstance(self.layout, Parquet):
+            yield from _parquet(frames, first)
+        elif self.whole:
+            yield self.layout.header(part)
+            yield from (join_lines(frame[RECORD]) for frame in frames)
+        else:
+            layout = self.layout.with_columns(first.columns)
+            yield layout.header(part)
+            yield from (layout.encode(frame, self.types) for frame in frames if frame.height)
+
+    def _table(self, frames: Iterator[pl.DataFrame]) -> Iterator[bytes]:
+        table = None
+        for rows in _gathered(frames, 1 << 20):
+            if table is None:
+                table = Table(rows, self.types, self.bars)
+                yield table.heading().encode()
+            yield table.lines(rows).encode()
+
+    def write_parts(self, frames: Iterable[pl.DataFrame], folder: str, number: int) -> None:
+        """Part `number`, in each subfolder that the rows name; a subfolder's rows are adjacent."""
+        name = f"part-{number:05}{self.layout.extension if self.layout else '.txt'}"
+        for subfolder, pieces in groupby(_by_folder(frames), key=lambda piece: piece[0]):
+            os.makedirs(os.path.join(folder, subfolder), exist_ok=True)
+            path = os.path.join(folder, subfolder, name)
+            while os.path.exists(path):  # a file system that takes `a` and `A` for one folder
+                path = "-1".join(os.path.splitext(path))
+            with open(path, "xb") as file:
+                file.writelines(self.chunks((rows for _, rows in pieces), part=True))
+
+
+def _by_folder(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[str, pl.DataFrame]]:
+    for frame in frames:
+        if FOLDER not in frame.columns:
+            yield "", frame
+            continue
+        start, rows = 0, frame.drop(FOLDER)
+        for length, folder in frame[FOLDER].rle().struct.unnest().iter_rows():
+            yield folder, rows.slice(start, length)
+            start += length
+
+
+def _gathered(frames: Iterator[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
+    """Small frames joined into ones of about `size` bytes."""
+    for first in frames:
+        held, total = [first], first.estimated_size()
+        while total < size and (frame := next(frames, None)) is not None:
+            held.append(frame)
+            total += frame.estimated_size()
+        yield pl.concat(
+            [frame for frame in held if frame.height] or [first], how="vertical_relaxed"
+        )
+
+
+class _Drain(io.RawIOBase):
+    """A file whose bytes are taken away as they come."""
+
+    def __init__(self) -> None:
+        self._pending: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self._pending.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        pending, self._pending = self._pending, []
+        return b"".join(pending)
+
+
+def _parquet(frames: Iterator[pl.DataFrame], first: pl.DataFrame) -> Iterator[bytes]:
+    from pyarrow import parquet
+
+    drain = _Drain()
+    with parquet.ParquetWriter(drain, first.clear().to_arrow().schema) as writer:
+        for rows in _gathered(frames, _ROW_GROUP_BYTES):
+            writer.write_table(rows.to_arrow())
+            yield drain.take()
+    yield drain.take()

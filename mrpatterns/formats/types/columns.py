@@ -1,0 +1,247 @@
+"""A column's type, and the way between its text and its values."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import polars as pl
+
+from mrpatterns.errors import excerpt
+from mrpatterns.formats import jsontext
+from mrpatterns.formats.names import unnamed, whatever_its_name
+from mrpatterns.formats.types import clocks, dates, numbers
+
+Kind = Literal["text", "number", "date", "boolean", "nested"]
+
+
+class Parsed(NamedTuple):
+    """Values read from text. Integers and dates are narrow; decimals and times are wide."""
+
+    values: pl.Series  # narrow if every value is
+    narrow: pl.Series | None = None  # where they are mixed, the narrow ones, exactly
+    bad: pl.Series | None = None
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """How a column's cells are read. `nested` is a JSON array or object."""
+
+    kind: Kind = "text"
+    narrow: bool = True  # the sample showed only integers, or dates without a time
+    decimal: str | None = None
+    doubtful: str = ","  # with no `decimal`, the marks that could also group thousands
+    date_format: str | None = None  # the commonest, or the user's
+    day_first: bool | None = None
+    quoted: bool = False  # written to JSON as a string, whatever it looks like
+    json: bool = False  # the cells are JSON text: a string is still in its quotes
+    nulls: tuple[str, ...] = ()
+    key: bool = False  # the cells are keys: text as typed, so `NA` is not missing
+    clock: int = 0  # text to be ranked as times, with this many digits before the colon
+
+    def as_kind(self, kind: Kind) -> "ColumnType":
+        return replace(self, kind=kind)
+
+    def without_nulls(self, text: pl.Series) -> pl.Series:
+        if not self.nulls:
+            return text
+        return text.set(unnamed(text).is_in(self.nulls).fill_null(False), None)
+
+    def parse(self, cells: pl.Series) -> Parsed:
+        cells = unnamed(cells)
+        if self.json and cells.dtype == pl.String:
+            cells = jsontext.decoded(cells)
+        if self.kind == "text":
+            text = self.without_nulls(as_text(cells))
+            return Parsed(clocks.sortable(text, self.clock) if self.clock else text)
+        if cells.dtype != pl.String:
+            values = computable(cells)
+            fits = {"number": values.dtype.is_numeric(), "date": values.dtype.is_temporal()}
+            if fits.get(self.kind, True):
+                return Parsed(values)
+        text = self.without_nulls(as_text(cells))
+        if self.kind == "number":
+            return self._numbers(text)
+        if self.kind == "date":
+            return self._dates(text)
+        if self.kind == "boolean":
+            truth = {"true": True, "false": False}
+            values = text.str.to_lowercase().replace_strict(truth, default=None)
+            return Parsed(values.cast(pl.Boolean), None, values.is_null() & text.is_not_null())
+        return Parsed(text)
+
+    def _numbers(self, text: pl.Series) -> Parsed:
+        plainly = partial(numbers.plainly_spelled, decimal=self.decimal, doubtful=self.doubtful)
+        if self.narrow or self.decimal == "." or (self.decimal is None and self.doubtful == ","):
+            values = text.cast(pl.Int64 if self.narrow else pl.Float64, strict=False)
+            if values.null_count() == text.null_count():
+                return Parsed(computable(values))
+            odd = (values.is_null() & text.is_not_null()).arg_true()
+            if text.gather(odd).is_in(numbers.NO_NUMBER).all():
+                return Parsed(computable(values))
+            text = text.clone().scatter(odd, plainly(text[odd]))
+        else:
+            text = plainly(text)
+        wide = text.cast(pl.Float64, strict=False)
+        bad = wide.is_null() & text.is_not_null()
+        if not self.narrow:
+            return Parsed(computable(wide), None, bad)
+        narrow = computable(text.cast(pl.Int128, strict=False))
+        if narrow.null_count() == wide.null_count():
+            return Parsed(narrow, None, bad)
+        return Parsed(computable(wide), narrow, bad)
+
+    def _dates(self, text: pl.Series) -> Parsed:
+        usual = self.date_format or "%Y-%m-%d"
+        values = dates.parse_as(text, usual)
+        if values.null_count() == text.null_count():
+            return Parsed(values if self.narrow else values.cast(pl.Datetime("us")))
+        text = text.set(text.str.strip_chars().is_in(numbers.NO_NUMBER).fill_null(False), None)
+        unread = (values.is_null() & text.is_not_null()).arg_true()
+        if len(unread):
+            text = text.scatter(unread, dates.plainly_spelled(text[unread]))
+            values = values.scatter(unread, dates.parse_as(text[unread], usual))
+        spellings: dict[str | None, list[str]] = {}
+        for odd in text.filter(values.is_null()).drop_nulls().unique():
+            spellings.setdefault(dates.format_of(odd, self.day_first), []).append(odd)
+        # Each by its own spelling alone, or 25/04/2020 would settle the 03/04/2020 in its batch.
+        readings = [values] + [
+            dates.parse_as(text.set(~text.is_in(spelled).fill_null(False), None), format)
+            for format, spelled in spellings.items()
+            if format and format != dates.EITHER_WAY
+        ]
+        wide = pl.select(pl.coalesce(r.cast(pl.Datetime("us")) for r in readings)).to_series()
+        bad = wide.is_null() & text.is_not_null()
+        days = [reading for reading in readings if reading.dtype == pl.Date]
+        if not self.narrow or not days:
+            return Parsed(wide, None, bad)
+        narrow = pl.select(pl.coalesce(days)).to_series()
+        if narrow.null_count() == wide.null_count():
+            return Parsed(narrow, None, bad)
+        return Parsed(wide, narrow, bad)
+
+    def ambiguity(self, text: str) -> str | None:
+        """Why a value that failed to parse could mean two things, and the way out."""
+        text = text.strip()
+        undecided = self.kind == "number" and self.decimal is None
+        if undecided and re.match(numbers.either_way(self.doubtful), text):
+            mark = "comma" if "," in text else "point"
+            return (
+                f"the {mark} in {text} could mark decimals or thousands; "
+                "say which with --decimal-comma or --no-decimal-comma"
+            )
+        if self.kind == "date" and dates.format_of(text, self.day_first) == dates.EITHER_WAY:
+            return (
+                f"{text} could have the day or the month first; "
+                f"say which, as in --date-format '{dates.format_of(text, True)}'"
+            )
+        return None
+
+    def misfit(self, column: str, text: str) -> str:
+        hint = "; give its spelling with --date-format" if self.kind == "date" else ""
+        return (
+            f"{excerpt(text, 60)!r} in column {column} is not a {self.kind}{hint}; if it means "
+            f"missing, say so with --null, or read the column as text with --type '{column}=text'"
+        )
+
+
+@whatever_its_name
+def computable(values: pl.Series) -> pl.Series:
+    """Values in the few dtypes that patterns compute with, and NaN as missing."""
+    dtype = values.dtype
+    if dtype.is_integer():
+        small = values.cast(pl.Int64, strict=False)
+        return small if small.null_count() == values.null_count() else values.cast(pl.Int128)
+    if dtype.is_float():
+        # A narrower float means what it is written as: 0.1, and not 0.10000000149.
+        values = (values if dtype == pl.Float64 else values.cast(pl.String)).cast(pl.Float64)
+        return values.fill_nan(None) if values.is_nan().any() else values
+    if isinstance(dtype, pl.Decimal):
+        return computable(values.cast(pl.Float64 if dtype.scale else pl.Int128))
+    if isinstance(dtype, pl.Datetime):
+        values = values.dt.convert_time_zone("UTC") if dtype.time_zone else values
+        return values.dt.replace_time_zone(None).dt.cast_time_unit("us")
+    return values.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else values
+
+
+@whatever_its_name
+def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
+    """Values as cells. A value's text never depends on whether its batch was narrow or wide."""
+    dtype = values.dtype
+    if dtype == pl.String:
+        return jsontext.decoded(values) if type and type.json else values
+    if dtype.is_float():
+        return (values + 0.0).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
+    if isinstance(dtype, pl.Datetime):
+        return computable(values).dt.strftime("%FT%T%.f").str.strip_suffix("T00:00:00")
+    if dtype.is_nested():
+        return jsontext.encoded(values).set(values.is_null(), None)
+    if dtype == pl.Duration:
+        return values.dt.to_string("iso")
+    if dtype == pl.Binary:
+        return values.bin.encode("hex")
+    return values.cast(pl.String)
+
+
+@whatever_its_name
+def as_json(values: pl.Series, type: ColumnType | None) -> pl.Series:
+    """Values as JSON text. A cell goes unquoted only if it is, to the letter, a JSON value."""
+    if values.dtype.is_integer() or values.dtype.is_nested() or values.dtype == pl.Boolean:
+        return as_text(values).fill_null("null")
+    if type and type.json:
+        return values.cast(pl.String).fill_null("null")
+    text = as_text(values)
+    if values.dtype.is_numeric():
+        type = ColumnType("number")
+    if type is None:
+        return jsontext.encoded(text)
+    text = type.without_nulls(text)
+    if type.quoted or type.kind not in ("number", "boolean"):
+        return jsontext.encoded(text)
+    bare = text.str.contains(jsontext.JSON_NUMBER if type.kind == "number" else "^(?:true|false)$")
+    if type.decimal == ",":
+        bare &= ~text.str.contains(".", literal=True)
+    if bare.all():
+        return text.fill_null("null")
+    if not type.key:
+        text = text.set(text.is_in(numbers.NO_NUMBER).fill_null(False), None)
+    return text.zip_with(bare.fill_null(False), jsontext.encoded(text))
+
+
+@whatever_its_name
+def as_values(cells: pl.Series, type: ColumnType | None) -> pl.Series:
+    """Cells in a typed column, for a frame or a Parquet file, unless that would lose anything."""
+    if type is None or cells.dtype != pl.String:
+        return cells
+    if type.json:
+        return _json_values(cells)
+    parsed = type.parse(cells)
+    lossy = parsed.bad is not None and parsed.bad.any()
+    if type.key:  # `NA` must not become missing, nor `1.10` the same as `1.1`
+        before, after = (v.drop_nulls().n_unique() for v in (type.without_nulls(cells), parsed[0]))
+        lossy = lossy or after < before
+    if type.kind == "number":
+        padded = numbers.CODE + ("|^-?[0-9]{16,}$" if parsed.values.dtype.is_float() else "")
+        lossy = lossy or type.quoted or cells.str.contains(padded).any()
+    return type.without_nulls(cells) if lossy else parsed.values
+
+
+def _json_values(cells: pl.Series) -> pl.Series:
+    values = [None if text is None else jsontext.load(text) for text in cells]
+    kinds = {type(value) for value in values if value is not None}
+    try:
+        if kinds in ({list}, {dict}, {int, float}):
+            return unified(values)
+        if len(kinds) <= 1:
+            rows = [{"value": value} for value in values]
+            return pl.from_dicts(rows, ["value"], infer_schema_length=None).to_series()
+    except (pl.exceptions.PolarsError, TypeError, ValueError, OverflowError):
+        pass  # no one dtype holds them
+    return jsontext.decoded(cells)
+
+
+def unified(values: list[Any]) -> pl.Series:
+    """Python values in which integers join decimals at any depth, if that rounds none of them."""
+    import pyarrow as pa
+
+    return pl.Series(pa.array(values))

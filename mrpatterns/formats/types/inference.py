@@ -1,0 +1,113 @@
+"""Telling a column's type from a sample of its text."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from mrpatterns.errors import UsageError
+from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.types import dates, numbers
+from mrpatterns.formats.types.columns import ColumnType, Kind
+
+_ONE_DIGIT = str.maketrans("23456789", "1" * 8)  # how a number is spelled is all that counts
+
+
+def kind_of(cell: str) -> Kind | None:
+    """What one cell looks like; None if it may stand for a missing value.
+
+    >>> [kind_of(cell) for cell in ("1,5", "2020-03-04", "NA", "Oslo")]
+    ['number', 'date', None, 'text']
+    """
+    cell = cell.strip()
+    if cell in numbers.NO_NUMBER:
+        return None
+    if len(cell) > 64 or numbers.IP_ADDRESS.fullmatch(cell):
+        return "text"
+    if numbers.NUMBER_LIKE.fullmatch(cell):
+        return "number"
+    return "date" if dates.format_of(cell) else "text"
+
+
+def commonest_kind(cells: Sequence[str]) -> Kind | None:
+    """Half the values are enough, so that a few bad numbers are reported, not ranked as text."""
+    kinds = Counter(filter(None, map(kind_of, cells)))
+    typed: tuple[Kind, ...] = ("number", "date")
+    for kind in typed:
+        if kinds[kind] and 2 * kinds[kind] >= kinds.total():
+            return kind
+    return "text" if kinds else None
+
+
+def infer(values: Sequence[str], options: InputOptions, kind: Kind | None) -> ColumnType | None:
+    """The type of a column with these distinct values; None if they are all missing."""
+    missing = {*options.null, *numbers.NO_NUMBER}
+    values = [v for v in map(str.strip, values) if v not in missing]
+    if not values:
+        return None
+    mark = None if options.decimal_comma is None else ".,"[options.decimal_comma]
+    found = ColumnType(kind or "text", decimal=mark, nulls=tuple(options.null))
+    if options.date_format and kind in (None, "date"):
+        try:
+            fitting = dates.parse_as(pl.Series(values), options.date_format).count()
+        except pl.exceptions.PolarsError as error:
+            reason = str(error).splitlines()[0]
+            raise UsageError(f"{options.prefix}date-format: {reason}") from None
+        if kind or 2 * fitting >= len(values):
+            narrow = not dates.has_time(options.date_format)
+            order = re.search("%-?[de].*%-?m|(%-?m.*%-?[de])", options.date_format)
+            day_first = order and not order[1]
+            return replace(
+                found,
+                kind="date",
+                narrow=narrow,
+                date_format=options.date_format,
+                day_first=day_first,
+            )
+    kind = kind or commonest_kind(values[:300] + values[300::16])
+    if kind == "date":
+        day_first = dates.day_comes_first(values)
+        formats = Counter(filter(None, (dates.format_of(v, day_first) for v in values[:300])))
+        usable = [
+            f for f, _ in formats.most_common() if day_first is not None or not _needs_order(f)
+        ]
+        return replace(
+            found,
+            kind="date",
+            narrow=not any(map(dates.has_time, formats)),
+            date_format=usable[0] if usable else None,
+            day_first=day_first,
+        )
+    # Text gets a way to read numbers too, for where an expression needs one.
+    shapes = set("\0".join(values).translate(_ONE_DIGIT).split("\0"))
+    numerals = [value for value in shapes if numbers.NUMBER_LIKE.fullmatch(value[:64])]
+    fractions = [value for value in numerals if not numbers.INTEGER.fullmatch(value)]
+    mark = mark or numbers.decimal_mark(fractions)
+    narrow = not any(value for value in fractions if mark is None or mark in value or "e" in value)
+    return replace(found, kind=kind or "text", narrow=narrow, decimal=mark)
+
+
+def _needs_order(format: str) -> bool:
+    return re.match(r"\?|%[dm][-/]%[dm]", format) is not None
+
+
+def is_settled(type: ColumnType, values: Sequence[str]) -> bool:
+    """Whether every value can be read one way only."""
+    if type.kind == "number" and type.decimal is None:
+        return not any(type.ambiguity(value) for value in values if value[-4:-3] in type.doubtful)
+    if type.kind == "date" and type.day_first is None:
+        return not any(type.ambiguity(value) for value in values if not value[:4].isdigit())
+    return True
+
+
+def native(dtype: pl.DataType) -> ColumnType:
+    """The type of a column that already holds values."""
+    if dtype.is_numeric():
+        return ColumnType("number", narrow=dtype.is_integer(), decimal=".")
+    if dtype in (pl.Date, pl.Datetime, pl.Duration):
+        return ColumnType("date", narrow=dtype == pl.Date)
+    if dtype == pl.Boolean:
+        return ColumnType("boolean")
+    return ColumnType("nested" if dtype.is_nested() else "text", quoted=True)

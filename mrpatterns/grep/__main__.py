@@ -1,0 +1,3 @@
+from mrpatterns.grep import Grep
+
+Grep.run()

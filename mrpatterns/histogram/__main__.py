@@ -1,0 +1,3 @@
+from mrpatterns.histogram import Histogram
+
+Histogram.run()

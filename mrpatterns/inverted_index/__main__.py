@@ -1,0 +1,3 @@
+from mrpatterns.inverted_index import InvertedIndex
+
+InvertedIndex.run()

@@ -1,0 +1,3 @@
+from mrpatterns.join import Join
+
+Join.run()

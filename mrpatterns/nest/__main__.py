@@ -1,0 +1,3 @@
+from mrpatterns.nest import Nest
+
+Nest.run()

@@ -1,0 +1,3 @@
+from mrpatterns.reverse_links import ReverseLinks
+
+ReverseLinks.run()

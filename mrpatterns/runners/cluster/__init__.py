@@ -1,0 +1,1 @@
+"""The runners whose tasks are other processes: local, hadoop, emr and spark."""

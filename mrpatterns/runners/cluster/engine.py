@@ -1,0 +1,237 @@
+"""Turning a flow into a series of cluster jobs, whatever it is that runs them."""
+
+import math
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import polars as pl
+
+from mrpatterns.core.flow.frames import concat, size_of
+from mrpatterns.core.flow.report import Report
+from mrpatterns.core.flow.steps import (
+    Branch,
+    Kept,
+    Map,
+    Order,
+    Scan,
+    Shuffle,
+    Step,
+    scans,
+    unsorted,
+)
+from mrpatterns.formats.detection.detector import Source
+from mrpatterns.formats.files.blocks import SplitInsideRecord
+from mrpatterns.formats.files.store import is_uri
+from mrpatterns.formats.output.writing import Output
+from mrpatterns.runners.cluster.job import Placed, Stage
+from mrpatterns.runners.cluster.notes import Doubtful
+from mrpatterns.runners.cluster.run import ClusterRun
+from mrpatterns.runners.filesystems import parent_of
+from mrpatterns.runners.folders import SUCCESS
+from mrpatterns.runners.shuffle import buckets
+from mrpatterns.runners.shuffle.pile import MB
+
+REDUCERS = "mapreduce.job.reduces"
+DRIVER_BYTES = (
+    "mrpatterns.driver.bytes"  # a result this small is sorted and written by the launcher
+)
+TASK_MEMORY = 768 * MB
+_GROUP_BYTES, _GROUP_FILES, _FEW_FILES = 256 * MB, 2000, 4
+
+
+class Stored:
+    """A cluster job's result, left where the cluster can read it."""
+
+    ordered = False  # its parts, in the order of their names, are sorted
+
+    @property
+    def size(self) -> int:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        raise NotImplementedError
+
+
+class Cluster:
+    """An engine. A subclass says how one job is launched, and how files get to it."""
+
+    def __init__(self, run: ClusterRun) -> None:
+        self.run, self.driver, self.jobconf = run, run.embedded, run.option("jobconf")
+        self.report, self.memory = self.driver.report, run.job.memory or TASK_MEMORY
+        self._results: WeakKeyDictionary[Step, Kept] = WeakKeyDictionary()
+        self._unsplit: set[Scan] = set()
+
+    def launch(
+        self, stage: Stage, origins: Sequence[Scan | Stored], folder: str | None
+    ) -> tuple[Stored, Report]:
+        """Run one job, whose parts go to `folder` if there is one; or raise why it failed."""
+        raise NotImplementedError
+
+    def upload(self, rows: Kept) -> Stored:
+        raise NotImplementedError
+
+    def assignments(
+        self, scan: Scan, placed: Sequence[Placed], allows: Callable[[Source, str], bool]
+    ) -> Iterator[tuple[list[Placed], bool]]:
+        """The files in order, as (files, whether to split). Those read whole go in groups.
+
+        Compressed files are among those, and small ones if there are many, and any whose records
+        are known to span lines.
+        """
+        spanning = scan.sample.layout.multiline and (
+            any(scan.sample is other.sample for other in self._unsplit)
+            or scan.sample.records.str.contains("\n", literal=True).any()
+        )
+        group: list[Placed] = []
+        size = 0
+        for source, uri in placed:
+            worth_it = len(placed) <= _FEW_FILES or (source.file.size or 0) > 32 * MB
+            split = source.splittable and worth_it and not spanning and allows(source, uri)
+            full = size > _GROUP_BYTES or len(group) == _GROUP_FILES
+            if group and (split or full or _scheme(uri) != _scheme(group[0][1])):
+                yield group, False
+                group, size = [], 0
+            if split:
+                yield [(source, uri)], True
+            else:
+                group.append((source, uri))
+                size += (source.file.size or 0) * (1 if source.splittable else 5)
+        if group:
+            yield group, False
+
+    def reducers(self, size: int | None) -> int:
+        wanted = max(math.ceil((size or 0) / (1024 * MB)), self.run.least_reducers)
+        return min(max(int(self.jobconf.get(REDUCERS, min(wanted, 2000))), 1), 2**16)
+
+    def frames(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
+        branches, here = self._finishing(branches, streaming=True)
+        return self.driver.frames(branches) if here else iter(self._job(branches))
+
+    def keep(self, branches: Sequence[Branch]) -> Kept:
+        branches, here = self._finishing(branches, streaming=True)
+        return self.driver.keep(branches) if here else self._job(branches)
+
+    def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
+        branches, here = self._finishing(unsorted(branches, only_optional=True), streaming=False)
+        if here:
+            self._save_from_driver(branches, output, folder)
+        else:
+            self._job(branches, output, folder)
+
+    def _save_from_driver(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
+        if not is_uri(folder):
+            self.driver.save(branches, output, folder)
+            return
+        system, parts = self.run.file_system(folder), tempfile.mkdtemp(dir=self.run.scratch())
+        self.driver.save(branches, output, parts)
+        success = os.path.join(self.run.scratch(), SUCCESS)
+        os.replace(os.path.join(parts, SUCCESS), success)
+        system.make_folder(parent_of(folder))
+        system.put(parts, folder)
+        system.put(success, f"{folder}/{SUCCESS}")
+
+    def _finishing(
+        self, branches: Sequence[Branch], streaming: bool
+    ) -> tuple[Sequence[Branch], bool]:
+        """The last piece of work, and whether it is too little to be worth a job of its own."""
+        if all(not scan.sample.input.sources for scan in scans(branches)) and any(scans(branches)):
+            return branches, True
+        inputs, step = branches, branches[0].origin
+        if len(branches) == 1 and isinstance(step, Step) and step.shuffle.total:
+            inputs = step.branches
+            if any(isinstance(branch.origin, Step) for branch in inputs):
+                inputs = (Branch(self.keep(inputs)),)
+                branches = [replace(branches[0], origin=replace(step, branches=inputs))]
+            if streaming and step.shuffle.optional and len(inputs) == 1 and not any(scans(inputs)):
+                return branches, True
+        if any(isinstance(branch.origin, Scan | Step) for branch in inputs):
+            return branches, False
+        if streaming and len(branches) == 1 and inputs is branches and not branches[0].maps:
+            return branches, True
+        return branches, self._size(inputs) < int(self.jobconf.get(DRIVER_BYTES, 16 * MB))
+
+    def _size(self, branches: Sequence[Branch]) -> int:
+        origins: list[Any] = [branch.origin for branch in branches]
+        return sum((o.sample.input.size or 0) if isinstance(o, Scan) else o.size for o in origins)
+
+    def _job(
+        self, branches: Sequence[Branch], output: Output | None = None, folder: str | None = None
+    ) -> Stored:
+        step = branches[0].origin
+        if len(branches) > 1 or not isinstance(step, Step) or step in self._results:
+            inputs = [self._ready(branch) for branch in branches]
+            stage = Stage([branch.maps for branch in inputs], self.memory, output=output)
+            ordered = len(inputs) == 1 and getattr(inputs[0].origin, "ordered", False)
+        else:
+            inputs, shuffle = [self._ready(branch) for branch in step.branches], step.shuffle
+            reducers = self.reducers(self._size(inputs)) if shuffle.key or shuffle.total else 1
+            bounds = self._bounds(inputs, shuffle, reducers) if shuffle.total else None
+            feeds, ordered = [branch.maps for branch in inputs], shuffle.total
+            stage = Stage(feeds, self.memory, shuffle, branches[0].maps, reducers, bounds, output)
+        stored, report = self._verified(replace(stage, ordered=ordered), inputs, folder)
+        self.report.add_pass(report)
+        stored.ordered = ordered
+        return stored
+
+    def _ready(self, branch: Branch) -> Branch:
+        """The branch, starting from something that tasks can read."""
+        origin = branch.origin
+        if isinstance(origin, Scan) and not origin.sample.input.sources:
+            return Branch(self.upload(self.driver.keep([branch])))
+        if isinstance(origin, Step):
+            if origin not in self._results:
+                self._results[origin] = self.keep([Branch(origin)])
+            origin = self._results[origin]
+        if not isinstance(origin, Scan | Stored):
+            origin = self.upload(origin)
+        return replace(branch, origin=origin)
+
+    def _bounds(
+        self, inputs: Sequence[Branch], shuffle: Shuffle, reducers: int
+    ) -> pl.DataFrame | None:
+        """Sample the sort keys in a job of its own, to give each reducer an equal range."""
+        if reducers == 1:
+            return None
+        stride = max(self._size(inputs) // (200 * reducers), 1)
+        sampling = Map(partial(_sample, shuffle.order, stride))
+        stage = Stage([(*branch.maps, sampling) for branch in inputs], self.memory)
+        sample = list(self._verified(stage, inputs, None)[0])
+        return buckets.boundaries(concat(sample), shuffle.order, reducers) if sample else None
+
+    def _verified(
+        self, stage: Stage, inputs: Sequence[Branch], folder: str | None
+    ) -> tuple[Stored, Report]:
+        """Each task assumes that its split starts outside quotes, and checks that it ends so.
+
+        If all the checks pass, every boundary is proved by induction. If one fails, the job runs
+        again with those files unsplit.
+        """
+        origins: list[Any] = [branch.origin for branch in inputs]
+        try:
+            try:
+                return self.launch(stage, origins, folder)
+            except Doubtful as doubtful:
+                only_checking = Stage([[Map(lambda _: ())] for _ in inputs], self.memory)
+                with suppress(Doubtful):
+                    self.launch(only_checking, origins, None)
+                raise doubtful.error from None
+        except SplitInsideRecord:
+            self.driver.progress.say("some records span lines, so each file goes to a single task")
+            self._unsplit.update(scans(inputs))
+            return self.launch(stage, origins, folder)
+
+
+def _scheme(uri: str) -> str:
+    return uri.partition(":")[0] if is_uri(uri) else ""
+
+
+def _sample(order: Sequence[Order], stride: int, frame: pl.DataFrame) -> pl.DataFrame:
+    wanted = min(math.ceil(size_of(frame) / stride), frame.height)
+    rows = frame.select(key.by for key in order).sample(wanted, seed=0)
+    return rows.with_columns(pl.col(pl.String).str.head(256))  # a boundary need not be a real row

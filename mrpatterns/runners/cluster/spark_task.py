@@ -1,0 +1,122 @@
+"""What a Spark executor does with one partition."""
+
+import base64
+import contextlib
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark import SparkFiles
+
+from mrpatterns.core.flow.frames import from_bytes
+from mrpatterns.core.flow.report import reporting_to
+from mrpatterns.formats.files.blocks import Block
+from mrpatterns.runners.cluster.job import (
+    Item,
+    Placed,
+    Stage,
+    lines_of_split,
+    payloads,
+    whole_files,
+)
+from mrpatterns.runners.cluster.notes import Note
+from mrpatterns.runners.filesystems import FileSystem
+
+NOTE_MARK = "mrpatterns-note:"
+
+
+class Notes:
+    """A Spark accumulator's parameter, for lists."""
+
+    def zero(self, value: list[str]) -> list[str]:
+        return []
+
+    def addInPlace(self, first: list[str], second: list[str]) -> list[str]:
+        return first + second
+
+
+@dataclass(frozen=True)
+class Split:
+    """A byte range of one file or, with no length, several whole files."""
+
+    files: Sequence[Placed]
+    system: FileSystem
+    start: int = 0
+    length: int | None = None
+
+    def blocks(self, size: int, note: Note, folder: str) -> Iterator[Block]:
+        if self.length is None:
+            return whole_files(self.files, self.system, size, folder)
+        ((source, uri),) = self.files
+        note.doubtful = self.start > 0 and source.layout.multiline
+        lines = lines_of_split(self.system.read([uri], self.start), self.start, self.length)
+        return source.split_blocks(lines, self.start, size)
+
+
+@dataclass(frozen=True)
+class Work:
+    stage: Stage
+    folder: str | None
+    system: FileSystem
+
+    def results(self, phase: str, number: int, given: Iterable[Any], note: Note) -> Iterator[Any]:
+        # An executor outlives its tasks, so their copies of remote files would fill its disk.
+        with tempfile.TemporaryDirectory(dir=os.getcwd()) as copies:
+            items = self._items(given, note, copies) if phase == "map" else given
+            yield from self._results(phase, number, items)
+
+    def _results(self, phase: str, number: int, items: Iterable[Any]) -> Iterator[Any]:
+        stage = self.stage
+        if phase == "map" and stage.shuffle:
+            yield from stage.partials(items)
+            return
+        frames = stage.map(items) if phase == "map" else stage.reduce(items)
+        if stage.output is None:
+            yield from payloads(frames)
+            return
+        # Every attempt at a task writes the same bytes, so it does not matter which is last.
+        with tempfile.TemporaryDirectory() as local:
+            stage.output.write_parts(frames, local, number)
+            for name in os.listdir(local):
+                self.system.put(os.path.join(local, name), f"{self.folder}/{name}")
+
+    def _items(self, given: Iterable[Any], note: Note, folder: str) -> Iterator[Item]:
+        size = self.stage.workspace().block_size
+        for branch, item in given:
+            if isinstance(item, bytes):
+                yield branch, from_bytes(item)
+            else:
+                blocks = pickle.loads(item[0]).blocks(size, note, folder)
+                yield from ((branch, block) for block in blocks)
+
+
+def _anchor_imports() -> None:
+    """Spark puts what it ships on the path by relative names, and we change directory."""
+    sys.path[:] = dict.fromkeys(map(os.path.abspath, sys.path))
+    for module in list(sys.modules.values()):
+        folders = getattr(module, "__dict__", {}).get("__path__")
+        if isinstance(folders, list):
+            folders[:] = map(os.path.abspath, folders)
+
+
+def run(
+    work: Any, folder: str, notes: Any, phase: str, number: int, given: Iterable[Any]
+) -> Iterator[Any]:
+    note = Note(f"{phase} {number}")
+    _anchor_imports()
+    try:
+        with (
+            contextlib.chdir(os.path.join(SparkFiles.get(folder), "files")),
+            contextlib.redirect_stdout(sys.stderr),
+            reporting_to(note.report),
+        ):
+            yield from pickle.loads(work.value).results(phase, number, given, note)
+    except Exception as error:
+        encoded = base64.b64encode(note.failure(error).encode()).decode()
+        raise RuntimeError(NOTE_MARK + encoded) from None
+    if not note.is_empty:
+        notes.add([note.success()])

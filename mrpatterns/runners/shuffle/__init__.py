@@ -1,0 +1,1 @@
+"""One process's shuffle, which spills to disk."""

@@ -1,0 +1,3 @@
+from mrpatterns.sample import Sample
+
+Sample.run()

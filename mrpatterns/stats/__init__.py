@@ -1,0 +1,57 @@
+"""Numerical summaries: each batch becomes a small state for every group, and states merge."""
+
+from typing import Any
+
+from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.job import settings
+from mrpatterns.core.job.common import Value, group_by_setting
+from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.core.job.settings import setting
+from mrpatterns.core.records.defaults import default_numbers
+from mrpatterns.core.records.fields import Field
+from mrpatterns.core.records.records import Records
+from mrpatterns.measures import NAMES, Count, measure
+from mrpatterns.stats.measure_table import MeasureTable
+from mrpatterns.stats.ranks import Ranked
+
+_DEFAULT = "count,missing,sum,min,max,mean,stddev"
+
+
+class Stats(Pattern):
+    """Measures of each column in each group, a row for each, in key order.
+
+    Missing values are counted and otherwise skipped. Integer sums are exact. Memory holds a small
+    state for each group; exact percentiles and distinct counts sort the values, on disk if need be.
+    With --approx, 99 times in 100 a percentile's rank is within 0.35 of the percent asked for, and
+    a distinct count within 2.1% of the true one.
+    """
+
+    example = "sales.csv --value price -g store --measures count,mean,median,p99"
+
+    value: Value = setting(
+        None, "what to measure (default: every numeric column)", settings.value, commas=True
+    )
+    group_by: Value = group_by_setting("measure each value of this apart")
+    measures: Any = setting(_DEFAULT, f"any of {NAMES}", measure, "A,B,C", commas=True)
+    approx: bool = setting(False, "estimate percentiles and distinct counts with small sketches")
+
+    def flow(self, records: Records) -> Flow:
+        groups = records.keys(self.group_by)
+        table = MeasureTable(groups, self._fields(records, groups), self.measures, not self.approx)
+        values = records.read(**groups, **table.fields)
+        if table.ranked:
+            values = values.keep()  # so that the input is still read only once
+        # The count gives every group a row, even if no other aggregator is asked for.
+        found = values.aggregate(groups, **table.aggregators() or {"n": ("value0", Count())})
+        for column in table.fields if table.ranked else ():
+            found += Ranked(groups, table.percents(column)).of(values, column)
+        return table.of(found)
+
+    def _fields(self, records: Records, groups: Keys) -> list[Field]:
+        """The default measures take text and dates too; a mean that was asked for needs numbers."""
+        asked = ",".join(each.name for each in self.measures) != _DEFAULT
+        numeric = asked and any(each.aggregator.needs_numbers for each in self.measures)
+        read = records.number if numeric else records.typed
+        values = self.value or default_numbers(records, besides=groups.labels.values())
+        return [records.described(read(value)) for value in values]

@@ -1,0 +1,3 @@
+from mrpatterns.stats import Stats
+
+Stats.run()

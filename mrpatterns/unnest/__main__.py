@@ -1,0 +1,3 @@
+from mrpatterns.unnest import Unnest
+
+Unnest.run()

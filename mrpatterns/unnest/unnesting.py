@@ -1,0 +1,133 @@
+"""Taking JSON documents apart at a list. Values stay JSON text, so no digit of them changes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from mrpatterns.core.flow.report import BadRecords, tally
+from mrpatterns.formats.layout import join_lines, split_lines
+
+Fields = dict[str, Any]
+_elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_member_lines = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
+_object_lines = msgspec.json.Decoder(list[dict[str, msgspec.Raw]] | None).decode_lines
+_encode_lines = msgspec.json.Encoder().encode_lines
+_FRAME_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Unnesting:
+    field: str
+    bad_records: BadRecords
+
+    @property
+    def _prefix(self) -> str:
+        return self.field.replace(".", "_") + "_"
+
+    @property
+    def _own_name(self) -> str:
+        """The name of an element that has no fields."""
+        return self.field.rpartition(".")[2]
+
+    def names(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The names whose values clash, and those that a new name for them must avoid."""
+        parents, texts = self._split(batch["record"])
+        outer = set[str]().union(*parents)
+        lists = self._lists(batch["record"], texts) if self._may_clash(outer, texts) else []
+        inner = set[str]().union(*chain.from_iterable(lists))
+        seen, clashing = outer | inner, set[str]()
+        for name in outer & inner:
+            pairs = (
+                (p[name], e)
+                for p, each in zip(parents, lists, strict=True)
+                if name in p
+                for e in each
+            )
+            if any(element.get(name, value) != value for value, element in pairs):
+                clashing.add(name)
+        rows = [(n, n in clashing) for n in seen if n in clashing or n.startswith(self._prefix)]
+        return pl.DataFrame(rows, {"name": pl.String, "clashes": pl.Boolean}, orient="row")
+
+    def renames(self, names: pl.DataFrame) -> dict[str, str]:
+        """A free name for each that clashes, the same in every record."""
+        taken, renames = set(names["name"]), {}
+        for name in names.filter("clashes")["name"].unique().sort():
+            free = name
+            while free in taken:
+                free = self._prefix + free
+            taken.add(free)
+            renames[name] = free
+        return renames
+
+    def flattened(self, renames: Mapping[str, str], batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        documents = batch["record"]
+        parents, texts = self._split(documents)
+        lists = self._lists(documents, texts)
+        tally("empty lists", lists.count([]))
+        if renames:
+            lists = [[{renames.get(n, n): v for n, v in e.items()} for e in each] for each in lists]
+        records = (p | e for p, each in zip(parents, lists, strict=True) for e in each)
+        longest = max(documents.str.len_bytes().top_k(1), default=1)  # each repeats its parent
+        while True:
+            some = list(islice(records, _FRAME_BYTES // longest + 1))
+            yield split_lines(_encode_lines(some)).to_frame("record")
+            if not some:
+                return
+
+    def report(self, counters: Mapping[str, int]) -> str | None:
+        count = counters.get("empty lists")
+        some = "1 record that has" if count == 1 else f"{count} records that have"
+        return f"left out {some} nothing in {self.field}" if count else None
+
+    def _split(self, documents: pl.Series) -> tuple[list[Fields], bytes]:
+        """Each document's other fields, and the text of its list as a line."""
+        parents, field = _member_lines(join_lines(documents)), self.field
+        return parents, _encode_lines([p.pop(field, None) or _taken(p, field) for p in parents])
+
+    def _may_clash(self, outer: set[str], texts: bytes) -> bool:
+        """A search of the lists' text, which is far quicker than decoding them."""
+        sought = ["\\", f'"{self._prefix}', *(f'"{name}"' for name in outer)]
+        is_taken = self._own_name in outer or self._own_name.startswith(self._prefix)
+        return is_taken or split_lines(texts).str.contains_any(sought).any()
+
+    def _lists(self, documents: pl.Series, texts: bytes) -> list[Sequence[Fields]]:
+        """The fields of each list's elements. A bad record has `()`, which is no empty list."""
+        # Most lists hold only objects, none of them MongoDB's, and then one call decodes them all.
+        if b'"$' not in texts:
+            with suppress(msgspec.ValidationError):
+                return [each or [] for each in _object_lines(texts)]
+        lists: list[Sequence[Fields]] = []
+        for text in texts.split(b"\n")[:-1]:
+            try:
+                lists.append([_fields(each, self._own_name) for each in _elements(text) or ()])
+            except msgspec.ValidationError:
+                lists.append(())
+        bad = documents.filter(pl.Series([each == () for each in lists], dtype=pl.Boolean))
+        self.bad_records.among(bad, f"{self.field} is not a list")
+        return lists
+
+
+def _taken(fields: Fields, path: str) -> Any:
+    """The JSON text at a dotted path, removed from the fields."""
+    outer, _, rest = path.partition(".")
+    if path in fields or not bytes(fields.get(outer, b"")).startswith(b"{"):
+        return fields.pop(path, msgspec.Raw(b"null"))
+    inner = _members(fields[outer])
+    text = _taken(inner, rest)
+    fields[outer] = msgspec.Raw(msgspec.json.encode(inner))
+    return text
+
+
+def _fields(element: msgspec.Raw, name: str) -> Fields:
+    """An object's fields. Anything else is one field, and so is MongoDB's `{"$oid": ...}`."""
+    if bytes(element).startswith(b"{"):
+        fields = _members(element)
+        if not fields or any(key[:1] != "$" for key in fields):
+            return fields
+    return {name: element}

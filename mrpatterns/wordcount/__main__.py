@@ -1,0 +1,3 @@
+from mrpatterns.wordcount import WordCount
+
+WordCount.run()
