@@ -11,15 +11,15 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.aggregators import Aggregator, Together
+from mrpatterns.core.flow.aggregators import Aggregation, Aggregator
 from mrpatterns.core.flow.frames import concat, from_bytes, to_bytes
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.report import Report, reporting_to
-from mrpatterns.core.flow.steps import Kept, Scan
+from mrpatterns.core.flow.steps import InputBlocks, Kept
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.core.records.hooks import as_series
 from mrpatterns.runners.cluster.engine import DRIVER_BYTES, REDUCERS, Cluster, Stored
-from mrpatterns.runners.cluster.job import Stage, payloads
+from mrpatterns.runners.cluster.job import ClusterJob, payloads
 
 
 def check_aggregator(
@@ -29,14 +29,16 @@ def check_aggregator(
     ordered and merged, with empty batches among them. Returns that answer.
     """
     chance, batch = random.Random(seed), as_series(list(values)).to_frame("value")
-    together = Together(Keys([]), {"answer": ("value", aggregator)})
-    expected = together.present(together.merge(together.prepare(batch))).rows()
+    aggregation = Aggregation(Keys([]), {"answer": ("value", aggregator)})
+    expected = aggregation.present(aggregation.merge(aggregation.prepare(batch))).rows()
     for _ in range(rounds):
         shuffled = batch.sample(fraction=1.0, shuffle=True, seed=chance.randrange(2**32))
         cuts = sorted(chance.randint(0, batch.height) for _ in range(chance.randint(1, 8)))
         pieces = [shuffled[a:b] for a, b in zip([0, *cuts], [*cuts, batch.height], strict=True)]
-        states = _combined_at_random(list(map(together.prepare, pieces)), together.merge, chance)
-        found = together.present(together.merge(concat(states))).rows()
+        states = _combined_at_random(
+            list(map(aggregation.prepare, pieces)), aggregation.merge, chance
+        )
+        found = aggregation.present(aggregation.merge(concat(states))).rows()
         if not _same(found, expected, _size(batch)):
             batches = [piece["value"].to_list() for piece in pieces]
             raise AssertionError(
@@ -145,22 +147,24 @@ class _Capricious(Cluster):
         return _Frames(rows)
 
     def launch(
-        self, stage: Stage, origins: Sequence[Scan | Stored], folder: str | None
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
     ) -> tuple[Stored, Report]:
         chance, tasks = self._chance, []
         for branch, origin in enumerate(origins):
-            size = (origin.sample.input.size or 0) if isinstance(origin, Scan) else origin.size
+            size = (
+                (origin.sample.input.size or 0) if isinstance(origin, InputBlocks) else origin.size
+            )
             block = max(size // chance.choice([1, 3, 12]), 1)
-            items = origin.sample.input.blocks(block) if isinstance(origin, Scan) else origin
+            items = origin.sample.input.blocks(block) if isinstance(origin, InputBlocks) else origin
             tasks += [[(branch, item)] for item in items]
-        stage = replace(stage, memory=max(size * chance.choice([1, 4, 1000]), 400))
-        stage = pickle.loads(self.run.pickled(stage))  # tasks get a copy, without the plan
+        job = replace(job, memory=max(size * chance.choice([1, 4, 1000]), 400))
+        job = pickle.loads(self.run.pickled(job))  # tasks get a copy, without the plan
         with reporting_to(Report()) as report:
-            if stage.shuffle is None:
-                return _Frames(frame for task in tasks for frame in stage.map(task)), report
+            if job.shuffle is None:
+                return _Frames(frame for task in tasks for frame in job.map(task)), report
             received = defaultdict(list)
-            for reducer, payload in (each for task in tasks for each in stage.partials(task)):
+            for reducer, payload in (each for task in tasks for each in job.partials(task)):
                 received[reducer].append(from_bytes(payload))
-            combine = stage.shuffle.combine
+            combine = job.shuffle.combine
             inputs = (_combined_at_random(received[n], combine, chance) for n in sorted(received))
-            return _Frames(f for some in inputs for f in stage.reduce(map(to_bytes, some))), report
+            return _Frames(f for some in inputs for f in job.reduce(map(to_bytes, some))), report

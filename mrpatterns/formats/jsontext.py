@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.formats.names import frame_of, whatever_its_name
+from mrpatterns.formats.names import frame_of, name_safe
 
 JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 _WRAPPED = r'^\{\s*"\$(?:oid|uuid|symbol|date|number[A-Za-z]+)"\s*:\s*"([^"\\]*)"\s*\}$'
@@ -40,7 +40,7 @@ _FLAT = f"{_SCALAR}|{_object(_SCALAR)}"
 PLAIN_OBJECT = "^" + _object(_FLAT + "|" + _several(r"\[", _FLAT, r"\]")) + "$"
 
 
-@whatever_its_name
+@name_safe
 def unwrapped(text: pl.Series) -> pl.Series:
     """MongoDB's Extended JSON, such as `{"$oid": "..."}`, as the text of the plain value."""
     if not text.str.starts_with("{").any():
@@ -91,14 +91,14 @@ def member_columns(objects: pl.Series, paths: Sequence[str]) -> pl.DataFrame:
     return frame_of(member_column(rows, path) for path in paths)
 
 
-@whatever_its_name
+@name_safe
 def encoded(values: pl.Series) -> pl.Series:
     """Each value as JSON text; a string gets its quotes and escapes."""
     wrapped = values.to_frame("v").to_struct().struct.json_encode()
     return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
 
 
-@whatever_its_name
+@name_safe
 def decoded(text: pl.Series) -> pl.Series:
     """JSON text as a cell: a string loses its quotes, and null is missing."""
     is_string = text.str.starts_with('"').fill_null(False)
@@ -106,7 +106,7 @@ def decoded(text: pl.Series) -> pl.Series:
     return others.fill_null(text.set(~is_string, None).str.json_decode(pl.String))
 
 
-@whatever_its_name
+@name_safe
 def elements(arrays: pl.Series) -> pl.Series:
     """JSON arrays as lists of text, for expressions. Anything else is missing."""
     is_array = arrays.str.starts_with("[").fill_null(False)

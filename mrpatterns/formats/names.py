@@ -23,7 +23,7 @@ def unnamed(values: pl.Series) -> pl.Series:
     return values.alias("cell")
 
 
-def whatever_its_name(function: SeriesFunction[Rest]) -> SeriesFunction[Rest]:
+def name_safe(function: SeriesFunction[Rest]) -> SeriesFunction[Rest]:
     """Keeps a series' name out of the function's way, and gives it to the result."""
 
     @wraps(function)

@@ -41,7 +41,7 @@ class Postings:
         lists = lists.sort(*keys.order, "page", optional=True).map(lambda rows: rows.drop("page"))
         labels = dict(zip(("key", "total", "list"), self.labels, strict=True))
         types = {"key": self.key_type, "list": ColumnType("nested", json=True)}
-        return lists.as_table(labels, types, summary=False, home=JsonLines())
+        return lists.as_table(labels, types, summary=False, default_layout=JsonLines())
 
     def reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
         """One key's rows may come in many frames; then each page waits until it is complete."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mrpatterns.core.flow.explain import amount
 from mrpatterns.core.flow.matching import fits_in_tasks
-from mrpatterns.core.flow.steps import Scan
+from mrpatterns.core.flow.steps import InputBlocks
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
 
@@ -61,7 +61,7 @@ def choose(asked: str, how: str, left: Records, right: Records) -> Strategy:
 def is_computed(records: Records) -> bool:
     """Whether they are an earlier stage's result, rather than an input's own."""
     branches = records.read().branches
-    return any(not isinstance(b.origin, Scan) or len(b.maps) > 1 for b in branches)
+    return any(not isinstance(b.origin, InputBlocks) or len(b.maps) > 1 for b in branches)
 
 
 def reducers(left: Records, right: Records) -> int:

@@ -13,7 +13,7 @@ import polars as pl
 from mrpatterns.core.flow.explain import describe
 from mrpatterns.core.flow.frames import compact, size_of
 from mrpatterns.core.flow.report import Report, reporting_to
-from mrpatterns.core.flow.steps import Branch, Map, Scan, Step, apply, scans
+from mrpatterns.core.flow.steps import Branch, InputBlocks, Map, Step, apply, inputs_behind
 from mrpatterns.core.job.plan import Engine
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.formats.output.writing import Output
@@ -39,7 +39,7 @@ def mapped(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
         yield compact(frame) if 2 * size_of(frame) < size else frame
 
 
-def head_start(maps: Sequence[Map], limit: int, item: Any) -> Iterable[pl.DataFrame]:
+def mapped_ahead(maps: Sequence[Map], limit: int, item: Any) -> Iterable[pl.DataFrame]:
     """A thread makes the first frames. Whoever wants more makes those, so none pile up."""
     frames, made = mapped(maps, item), []
     for frame in frames:
@@ -64,7 +64,7 @@ class Embedded:
 
     def frames(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
         if self.last_run:
-            inputs = [scan.sample.input for scan in scans(branches)]
+            inputs = [origin.sample.input for origin in inputs_behind(branches)]
             readings = Counter(file for input in inputs for file in input.files)
             for file in (file for file, count in readings.items() if count == 1):
                 inputs[0].store.last_pass(file)
@@ -93,7 +93,7 @@ class Embedded:
         for branch in branches:
             origin, maps = branch.origin, branch.maps
             items: Iterable[Any]
-            if isinstance(origin, Scan):
+            if isinstance(origin, InputBlocks):
                 items = self._blocks(origin, any(map.python for map in maps))
             elif isinstance(origin, Step):
                 partials = self._frames(origin.branches, report)
@@ -105,12 +105,12 @@ class Embedded:
             if any(map.python for map in maps):
                 yield from self._in_processes(maps, iter(items), report)
             else:
-                work = partial(head_start, maps, self.workspace.frame_limit)
+                work = partial(mapped_ahead, maps, self.workspace.frame_limit)
                 yield from chain.from_iterable(ordered_map(work, items, self.workspace.cores))
 
-    def _blocks(self, scan: Scan, python: bool) -> Iterator[Block]:
+    def _blocks(self, origin: InputBlocks, python: bool) -> Iterator[Block]:
         size = min(self.workspace.block_size, 2 * MB) if python else self.workspace.block_size
-        input = scan.sample.input
+        input = origin.sample.input
         exact = all(source.splittable for source in input.sources)
         return self._counted(input.blocks(size), "map", input.size if exact else None)
 
@@ -166,5 +166,5 @@ class Rehearsal(Embedded):
         self.sub_jobs.append(describe(branches, self.memory))
         return super().frames(branches)
 
-    def _blocks(self, scan: Scan, python: bool) -> Iterator[Block]:
-        return iter(scan.sample.blocks)
+    def _blocks(self, origin: InputBlocks, python: bool) -> Iterator[Block]:
+        return iter(origin.sample.blocks)

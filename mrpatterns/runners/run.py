@@ -19,7 +19,7 @@ from mrpatterns.core.records import results
 from mrpatterns.core.records.hooks import as_pattern_error
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.files.store import Store, is_uri
+from mrpatterns.formats.files.finding import Files, is_uri
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.terminal import printable
 from mrpatterns.formats.output.writing import Output
@@ -55,8 +55,8 @@ class Run:
         """The paths of the job's files and archives, by their names in a task's folder."""
         raise NotImplementedError
 
-    def make_store(self) -> Store:
-        return Store(self.job.stdin, self.scratch)
+    def make_files(self) -> Files:
+        return Files(self.job.stdin, self.scratch)
 
     def make_engine(self) -> Engine:
         return self.embedded
@@ -89,8 +89,8 @@ class Run:
                 os.environ.update({} if value is None else {name: value})
 
     @cached_property
-    def store(self) -> Store:
-        return self.make_store()
+    def store(self) -> Files:
+        return self.make_files()
 
     @cached_property
     def progress(self) -> Progress:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from mrpatterns.core.job.mrjob_base import import_mrjob
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.files.store import is_uri
+from mrpatterns.formats.files.finding import is_uri
 
 
 def lay_out(files: Mapping[str, str], archives: Mapping[str, str], parent: str) -> str:

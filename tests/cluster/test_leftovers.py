@@ -12,7 +12,7 @@ from moto.emr.models import ElasticMapReduceBackend
 
 from mrpatterns.runners.cluster import engine as cluster
 from mrpatterns.runners.cluster.emr import _causes
-from mrpatterns.runners.cluster.job import Stage
+from mrpatterns.runners.cluster.job import ClusterJob
 from mrpatterns.runners.cluster.notes import Note
 from mrpatterns.runners.cluster.spark_task import Work
 from mrpatterns.runners.filesystems import S3
@@ -20,7 +20,7 @@ from mrpatterns.runners.filesystems import S3
 
 def test_a_spark_task_removes_its_copies_of_remote_files(write):
 
-    work = Work(Stage([[]], 1 << 28), None, S3())
+    work = Work(ClusterJob([[]], 1 << 28), None, S3())
     assert list(work.results("map", 0, [(0, (pickle.dumps(Copying()),))], Note("map 0"))) == []
     assert os.listdir() == []
 

@@ -12,7 +12,7 @@ import pytest
 from commands import run
 
 from mrpatterns import Keys, RecordAggregator, Stats
-from mrpatterns.core.flow.aggregators import Together
+from mrpatterns.core.flow.aggregators import Aggregation
 from mrpatterns.measures import Mean, Variance
 
 SQL = {
@@ -83,11 +83,11 @@ def test_nists_certified_digits_at_any_split(data, name, mean, stddev, digits):
     certified = (pytest.approx(mean, 1e-14, 0), pytest.approx(stddev, 10**-digits, 0))
     found = run("stats", "--measures", "mean,stddev", "--memory", "64K", stdin="\n".join(lines))
     assert tuple(map(float, found.lines[1].split("\t")[1:])) == certified
-    both = Together(Keys([]), {"mean": ("x", Mean()), "stddev": ("x", Variance(root=True))})
+    both = Aggregation(Keys([]), {"mean": ("x", Mean()), "stddev": ("x", Variance(root=True))})
     values = pl.DataFrame({"x": list(map(float, lines))})
     for size in (1, 2, 3, 7, 49, 500, 1001):
         splits = values.with_columns(split=pl.int_range(pl.len()) // size)
-        states = Together(Keys.named("split"), both.measures).prepare(splits)
+        states = Aggregation(Keys.named("split"), both.measures).prepare(splits)
         assert both.present(both.merge(states)).row(0) == certified
 
 

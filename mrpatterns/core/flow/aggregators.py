@@ -95,7 +95,7 @@ class RecordAggregator(Aggregator):
 
 
 @dataclass(frozen=True)
-class Together:
+class Aggregation:
     """Several aggregators as one. The parts of each are the columns NAME:PART."""
 
     keys: Keys

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from mrpatterns.core.flow.steps import Branch, Scan, Shuffle, Step
+from mrpatterns.core.flow.steps import Branch, InputBlocks, Shuffle, Step
 
 
 def amount(size: float) -> str:
@@ -31,7 +31,7 @@ def describe(branches: Sequence[Branch], memory: int) -> list[str]:
             origin = branch.origin
             if isinstance(origin, Step):
                 found.append(f"    read     the result of step {add(origin)}")
-            elif isinstance(origin, Scan):
+            elif isinstance(origin, InputBlocks):
                 found.append(f"    read     {_input(origin)}")
             else:
                 found.append("    read     an earlier result")
@@ -53,8 +53,8 @@ def describe(branches: Sequence[Branch], memory: int) -> list[str]:
     return [*lines, heading, *found, "    memory   a few batches, whatever the input's size"]
 
 
-def _input(scan: Scan) -> str:
-    input = scan.sample.input
+def _input(origin: InputBlocks) -> str:
+    input = origin.sample.input
     files = f", {len(input.files)} files" if len(input.files) != 1 else ""
     size = "" if input.size is None else f", about {amount(input.size)}"
     return f"{input.label} ({input.layout.format}{files}{size})"

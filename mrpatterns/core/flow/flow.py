@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from mrpatterns.core.flow import iteration, per_record
-from mrpatterns.core.flow.aggregators import Aggregator, Together
+from mrpatterns.core.flow.aggregators import Aggregation, Aggregator
 from mrpatterns.core.flow.frames import concat
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.steps import (
@@ -22,7 +22,7 @@ from mrpatterns.core.flow.steps import (
     unsorted,
 )
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.detection.sample import Sample
+from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.layout import RECORD, ROW, Layout, Types
 from mrpatterns.formats.names import frame_of
 from mrpatterns.formats.output.writing import FOLDER
@@ -35,14 +35,14 @@ if TYPE_CHECKING:
 class Form:
     """What a flow's rows are, as far as writing them or reading them again goes."""
 
-    home: Layout  # the format that they are written in by default
+    default_layout: Layout  # the format that they are written in by default
     layout: Layout | None = None  # set if the rows are whole records, in the column RECORD
     types: Types = field(default_factory=dict)  # of the columns that are text as typed
-    sample: Sample | None = None  # of the input that they were read from
+    sample: RecordSample | None = None  # of the input that they were read from
     unchanged: bool = False  # they are records of that input
     summary: bool = False  # to be aligned on a terminal
     bars: str | None = None
-    loose: bool = False  # nothing declares the columns: frames may differ, or there may be none
+    columns_vary: bool = False  # frames may differ in their columns, or there may be no frame
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ class Flow:
             else branch
             for branch in self.branches
         )
-        rows = Flow(self.plan, branches, replace(self.form, loose=True))
+        rows = Flow(self.plan, branches, replace(self.form, columns_vary=True))
         return rows.map(per_record.mapper(function), "Python, a row at a time", python=True)
 
     def reduce_records(
@@ -149,7 +149,7 @@ class Flow:
     ) -> "Flow":
         """`function(key, rows)` is called once for each key, and yields any number of rows."""
         names = [key] if isinstance(key, str) else list(key)
-        return replace(self, form=replace(self.form, loose=True)).step(
+        return replace(self, form=replace(self.form, columns_vary=True)).step(
             names,
             stream=per_record.reducer(key, function),
             order=[Order(name) for name in names],
@@ -159,8 +159,11 @@ class Flow:
 
     def __add__(self, other: "Flow") -> "Flow":
         """The rows of both flows. In a step, their columns match by name."""
-        types, loose = {**other.form.types, **self.form.types}, self.form.loose or other.form.loose
-        form = replace(self.form, types=types, loose=loose)
+        types, columns_vary = (
+            {**other.form.types, **self.form.types},
+            self.form.columns_vary or other.form.columns_vary,
+        )
+        form = replace(self.form, types=types, columns_vary=columns_vary)
         return Flow(self.plan, self.branches + other.branches, form)
 
     def distinct(self, *columns: str) -> "Flow":
@@ -202,18 +205,18 @@ class Flow:
 
     def aggregate(self, key: Iterable[str] = (), **measures: tuple[str, Aggregator]) -> "Flow":
         """A row for each key, with every `name=(column, aggregator)` found in the same pass."""
-        together = Together(Keys.named(key), measures)
+        aggregation = Aggregation(Keys.named(key), measures)
         types = {name: type for name, type in self.form.types.items() if name not in measures}
         rows = replace(self, form=replace(self.form, types=types))
-        if self.form.loose and not together.keys:  # as in SQL, no rows at all still give one
+        if self.form.columns_vary and not aggregation.keys:  # as in SQL, always one row
             rows += self.plan.constant(
                 pl.DataFrame({column: [] for column, _ in measures.values()})
             )
         return rows.step(
-            together.keys,
-            map=together.prepare,
-            combine=together.merge,
-            reduce=together.present,
+            aggregation.keys,
+            map=aggregation.prepare,
+            combine=aggregation.merge,
+            reduce=aggregation.present,
             about="merge the states of each group, and present them",
             python=any(aggregator.python for _, aggregator in measures.values()),
         )
@@ -252,8 +255,8 @@ class Flow:
             summary = layout.format == "parquet"
             form = replace(self.form, layout=layout, unchanged=True, summary=summary)
         else:
-            home = self.form.home if layout.format == "parquet" else layout
-            form = Form(home, layout, types or {})
+            default_layout = self.form.default_layout if layout.format == "parquet" else layout
+            form = Form(default_layout, layout, types or {})
         return replace(self.map(records), form=form)
 
     def as_table(
@@ -262,7 +265,7 @@ class Flow:
         types: Types | None = None,
         *,
         summary: bool = True,
-        home: Layout | None = None,
+        default_layout: Layout | None = None,
         bars: str | None = None,
     ) -> "Flow":
         """The result is the flow's columns, some under `labels`, and with `types` for its text.
@@ -284,6 +287,8 @@ class Flow:
 
         relabelled = {labels.get(name, name): type for name, type in (types or {}).items()}
         relabelled = {f"{label}_": type for label, type in relabelled.items()} | relabelled
-        form = Form(home or self.form.home, None, relabelled, summary=summary, bars=bars)
-        form = replace(form, loose=self.form.loose)
+        form = Form(
+            default_layout or self.form.default_layout, None, relabelled, summary=summary, bars=bars
+        )
+        form = replace(form, columns_vary=self.form.columns_vary)
         return replace(self.map(labelled) if labels else self, form=form)

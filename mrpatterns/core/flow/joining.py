@@ -32,7 +32,7 @@ def join(
     types = {**{f"{name}_right": type for name, type in theirs.items()}, **theirs}
     types |= left.form.types
     rows = matched.map(partial(_spread, list(on.values()) if pairs else None, otherwise))
-    return replace(rows, form=replace(left.form, types=types, loose=True))
+    return replace(rows, form=replace(left.form, types=types, columns_vary=True))
 
 
 def _packed(side: str, keys: Sequence[str], whole: bool, batch: pl.DataFrame) -> pl.DataFrame:

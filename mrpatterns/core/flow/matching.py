@@ -120,12 +120,14 @@ class Matching:
     def _on(self, rows: pl.DataFrame) -> list[str]:
         return [*self.keys, "salt"] if "salt" in rows.columns else list(self.keys)
 
-    def _table(self, right: pl.DataFrame) -> "_Table":
+    def _table(self, right: pl.DataFrame) -> "_RightRows":
         on = self._on(right)
-        return _Table(on, (right if self.makes_pairs else right.unique(on)).select(*on, "right"))
+        return _RightRows(
+            on, (right if self.makes_pairs else right.unique(on)).select(*on, "right")
+        )
 
     def _matched(
-        self, table: "_Table", left: pl.DataFrame, counting: bool = True
+        self, table: "_RightRows", left: pl.DataFrame, counting: bool = True
     ) -> Iterator[pl.DataFrame]:
         last = -1  # a left row's pairs may go on in the next frame
         for rows in table.looked_up(left):
@@ -142,7 +144,7 @@ class Matching:
             yield rows.select(*self.keys, "left", "right")
 
 
-class _Table:
+class _RightRows:
     """Right rows, to be looked up by the columns `on`."""
 
     def __init__(self, on: list[str], rows: pl.DataFrame) -> None:

@@ -69,7 +69,7 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class InputBlocks:
     """The blocks of an input."""
 
     sample: InputSample
@@ -98,7 +98,7 @@ class Constant:
 
 @dataclass(frozen=True)
 class Branch:
-    origin: Scan | Step | Kept
+    origin: InputBlocks | Step | Kept
     maps: tuple[Map, ...] = ()
 
 
@@ -118,13 +118,13 @@ def apply(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
         yield from apply(maps[1:], frame)
 
 
-def scans(branches: Iterable[Branch]) -> Iterator[Scan]:
+def inputs_behind(branches: Iterable[Branch]) -> Iterator[InputBlocks]:
     """Each scan behind `branches`, as often as it would be read."""
     for branch in branches:
-        if isinstance(branch.origin, Scan):
+        if isinstance(branch.origin, InputBlocks):
             yield branch.origin
         elif isinstance(branch.origin, Step):
-            yield from scans(branch.origin.branches)
+            yield from inputs_behind(branch.origin.branches)
 
 
 def unsorted(branches: Iterable[Branch], only_optional: bool = False) -> tuple[Branch, ...]:

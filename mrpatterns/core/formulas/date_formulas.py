@@ -19,7 +19,7 @@ _DAY = rf"(?i:\bdate\s*{_TEXT}|{_VALUE}\s*::\s*date\b|\bcast\({_VALUE} as date\)
 _ISO = r"\d{4}(?:-\d\d(?:-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?)?)?)?"
 
 
-def as_people_mean(sql: str, dates: Mapping[str, ColumnType]) -> str:
+def with_typed_dates(sql: str, dates: Mapping[str, ColumnType]) -> str:
     """Resolved SQL in which text beside a date column is a date, and one day less another is the
     number of days between them.
     """

@@ -19,7 +19,7 @@ from mrpatterns.errors import UsageError
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.inputs import Input
 from mrpatterns.formats.detection.sample import InputSample
-from mrpatterns.formats.files.store import Store
+from mrpatterns.formats.files.finding import Files
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.formats.text import LINE
@@ -46,7 +46,7 @@ class Engine(Protocol):
 
 class Plan:
     def __init__(
-        self, store: Store, engines: tuple[Engine, Engine, Engine], say: Callable[[str], None]
+        self, store: Files, engines: tuple[Engine, Engine, Engine], say: Callable[[str], None]
     ) -> None:
         # The runner's own, this process's, and one that runs flows on the samples of their inputs:
         self.engine, self.here, self.rehearsal = engines

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 import polars as pl
 
-from mrpatterns.core.records.batch import Batch
+from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Field
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
@@ -15,11 +15,11 @@ from mrpatterns.formats.types.columns import ColumnType, as_text
 class _LastNumber(Field):
     """The last word of each line, as a number. A line that ends otherwise is bad."""
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        words = as_text(batch.cells[RECORD]).str.extract(r"([^\s:=]*)\s*$")
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        words = as_text(block.cells[RECORD]).str.extract(r"([^\s:=]*)\s*$")
         values, _, bad = ColumnType("number").parse(words)
         if bad is not None and bad.any():
-            batch.reject(batch.cells[ROW].filter(bad), "the line does not end in a number")
+            block.reject(block.cells[ROW].filter(bad), "the line does not end in a number")
         return values
 
 
@@ -52,5 +52,5 @@ def default_rank(records: Records) -> Field:
 
 
 class _Length(Field):
-    def __call__(self, batch: Batch) -> pl.Series:
-        return as_text(batch.cells[RECORD]).str.len_chars()
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        return as_text(block.cells[RECORD]).str.len_chars()

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.formulas.sql import NOT_PER_RECORD
-from mrpatterns.core.records.batch import Batch
+from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Computed
 from mrpatterns.errors import DataError, UsageError
 from mrpatterns.formats import jsontext
@@ -28,13 +28,15 @@ class Expression(Computed):
     formula: str | pl.Expr = ""
     mentions: Sequence[str] = ()  # the formula's columns, with repeats; the first of each is a use
 
-    def compute(self, batch: Batch, cells: pl.DataFrame, inputs: list[pl.Series]) -> pl.Series:
+    def compute(
+        self, block: ParsedBlock, cells: pl.DataFrame, inputs: list[pl.Series]
+    ) -> pl.Series:
         frame = self._frame(cells[ROW], inputs)
         try:
-            values = self._exactly(frame, batch)
+            values = self._exactly(frame, block)
         except pl.exceptions.PolarsError as error:
             row = self._first_failure(frame)
-            raise DataError(batch.describe(row, f"{self.label}: {_reason(error)}")) from None
+            raise DataError(block.describe(row, f"{self.label}: {_reason(error)}")) from None
         return values.fill_null(False) if self.result == "truth" else computable(values)
 
     def _frame(self, rows: pl.Series, inputs: Sequence[pl.Series]) -> pl.DataFrame:
@@ -47,13 +49,13 @@ class Expression(Computed):
         return pl.DataFrame(columns)
 
     def evaluate(self, frame: pl.DataFrame) -> pl.Series:
-        # ROW makes a constant as long as the batch, and an aggregate an error.
+        # ROW makes a constant as long as the block, and an aggregate an error.
         if isinstance(self.formula, str):
             query = f'select "{ROW}", ({self.formula}\n) as "{ROW}s" from self'
             return frame.lazy().sql(query).collect().to_series(1)
         return frame.select(ROW, self.formula.alias(ROW + "s")).to_series(1)
 
-    def _exactly(self, frame: pl.DataFrame, batch: Batch) -> pl.Series:
+    def _exactly(self, frame: pl.DataFrame, block: ParsedBlock) -> pl.Series:
         """Integers wrap silently, so bound what the formula can reach and widen them to suit."""
         integers = [name for name in frame.columns[1:] if frame[name].dtype.is_integer()]
         text = str(self.formula)
@@ -75,7 +77,7 @@ class Expression(Computed):
             return rough if max(peak.values()) < 2**53 else values
         if (wrapped := (rough.abs() >= 2.0**127).arg_true()).len():
             cause = f"{self.label} has more than 38 digits, too many to compute exactly"
-            batch.reject([frame[ROW][wrapped[0]]], cause, skippable=False)
+            block.reject([frame[ROW][wrapped[0]]], cause, skippable=False)
         return values
 
     def _first_failure(self, frame: pl.DataFrame) -> int:

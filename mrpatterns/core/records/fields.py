@@ -1,4 +1,4 @@
-"""A field takes one value from each record of a batch. These are the ones that compute nothing."""
+"""A field takes one value from each record. These are the ones that compute nothing."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from mrpatterns.core.records.batch import Batch
+from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.layout import RECORD, ROW
 from mrpatterns.formats.types.columns import ColumnType, as_text
@@ -24,22 +24,22 @@ class Field:
     def columns(self) -> list[str]:
         return [*(name for name, _ in self.uses), *self.raw]
 
-    def __call__(self, batch: Batch) -> pl.Series:
+    def __call__(self, block: ParsedBlock) -> pl.Series:
         raise NotImplementedError
 
 
 class Cell(Field):
     """A column, or the whole record, exactly as it was written."""
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        return batch.cells[self.raw[0]]
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        return block.cells[self.raw[0]]
 
 
 class Column(Field):
     """A column's values."""
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        return batch.parsed[self.uses[0]].values
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        return block.parsed[self.uses[0]].values
 
 
 class Excess(Field):
@@ -48,13 +48,13 @@ class Excess(Field):
     Integers become floats wherever they meet a decimal, and this then keeps them in order.
     """
 
-    def __call__(self, batch: Batch) -> pl.Series:
+    def __call__(self, block: ParsedBlock) -> pl.Series:
         column, type = self.uses[0]
-        values = batch.parsed[column, type].values
+        values = block.parsed[column, type].values
         low, high = values.min() or 0, values.max() or 0
         if low > -(2**53) and high < 2**53:  # type: ignore[operator]
             return pl.Series(dtype=pl.Null).extend_constant(None, len(values))
-        parsed = replace(type, narrow=True).parse(batch.cells[column])
+        parsed = replace(type, narrow=True).parse(block.cells[column])
         exact = parsed.values if parsed.narrow is None else parsed.narrow
         exact = exact.cast(pl.Int128, strict=False)
         excess = exact - exact.cast(pl.Float64).cast(pl.Int128, strict=False)
@@ -74,16 +74,16 @@ class JsonCell(Field):
 
     path: str = ""
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        return jsontext.member_column(batch.json_members(), self.path)
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        return jsontext.member_column(block.json_members(), self.path)
 
 
 class JsonKey(Field):
     """A JSON field's text. Parsing makes `1.1` of `1.10`, so decimals are looked up as typed."""
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        (path, type), records = self.uses[0], batch.cells[RECORD]
-        keys, name = batch.parsed[path, type].values, path.rpartition(".")[2]
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        (path, type), records = self.uses[0], block.cells[RECORD]
+        keys, name = block.parsed[path, type].values, path.rpartition(".")[2]
         ending = re.split(r"[^A-Za-z0-9_]", name)[-1]  # what comes before may be escaped
         rows = records.str.contains(rf'{ending}"\s*:\s*-?[0-9]+[.eE]').arg_true()
         if rows.is_empty():
@@ -93,11 +93,11 @@ class JsonKey(Field):
 
 
 class FileName(Field):
-    def __call__(self, batch: Batch) -> pl.Series:
-        if batch.block is None:
-            return pl.repeat(None, batch.cells.height, dtype=pl.String, eager=True)
-        names = pl.Series([span.file for span in batch.block.spans], dtype=pl.String)
-        return batch.block.by_span(names, batch.cells[ROW])
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        if block.source is None:
+            return pl.repeat(None, block.cells.height, dtype=pl.String, eager=True)
+        names = pl.Series([span.file for span in block.source.spans], dtype=pl.String)
+        return block.source.by_span(names, block.cells[ROW])
 
 
 @dataclass(frozen=True)
@@ -106,16 +106,16 @@ class Random(Field):
 
     seed: int = 0
 
-    def __call__(self, batch: Batch) -> pl.Series:
+    def __call__(self, block: ParsedBlock) -> pl.Series:
         import numpy as np
 
-        if batch.block is None:  # no place, nor any fixed order: the batch's content stands in
-            hashes = batch.cells[RECORD].hash()
+        if block.source is None:  # no place, nor any fixed order: the batch's content stands in
+            hashes = block.cells[RECORD].hash()
             runs = [((sum(hashes.bottom_k(1000)), len(hashes)), 0, len(hashes))]
             rows = hashes.rank("ordinal") - 1
         else:
-            runs = [((s.number, s.start), s.line, s.lines) for s in batch.block.spans]
-            rows = batch.cells[ROW]
+            runs = [((s.number, s.start), s.line, s.lines) for s in block.source.spans]
+            rows = block.cells[ROW]
         draws = []
         for place, line, lines in runs:
             generator = np.random.PCG64([self.seed, *place]).advance(line)
@@ -130,19 +130,19 @@ class Computed(Field):
 
     result: str = "any"
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        parsed = [batch.parsed[use] for use in self.uses]
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        parsed = [block.parsed[use] for use in self.uses]
         mixed = [
             p.narrow.is_null() & p.values.is_not_null() for p in parsed if p.narrow is not None
         ]
         if not mixed:
-            return self._finished(batch, [p.values for p in parsed], None)
+            return self._finished(block, [p.values for p in parsed], None)
         # A decimal among integers must not change what the records around it give.
         wide = pl.select(pl.any_horizontal(mixed)).to_series()
         narrow_inputs = [p.values if p.narrow is None else p.narrow for p in parsed]
         wide_inputs = [_widened(p.values) for p in parsed]
         halves = [
-            self._finished(batch, inputs, rows).to_frame("value").with_columns(row=rows)
+            self._finished(block, inputs, rows).to_frame("value").with_columns(row=rows)
             for inputs, rows in (
                 (narrow_inputs, (~wide).arg_true()),
                 (wide_inputs, wide.arg_true()),
@@ -150,12 +150,16 @@ class Computed(Field):
         ]
         return pl.concat(halves, how="vertical_relaxed").sort("row")["value"]
 
-    def _finished(self, batch: Batch, inputs: list[pl.Series], rows: pl.Series | None) -> pl.Series:
-        cells = batch.cells if rows is None else batch.cells[rows]
-        values = self.compute(batch, cells, inputs if rows is None else [i[rows] for i in inputs])
+    def _finished(
+        self, block: ParsedBlock, inputs: list[pl.Series], rows: pl.Series | None
+    ) -> pl.Series:
+        cells = block.cells if rows is None else block.cells[rows]
+        values = self.compute(block, cells, inputs if rows is None else [i[rows] for i in inputs])
         return as_text(values) if self.result == "key" else values
 
-    def compute(self, batch: Batch, cells: pl.DataFrame, inputs: list[pl.Series]) -> pl.Series:
+    def compute(
+        self, block: ParsedBlock, cells: pl.DataFrame, inputs: list[pl.Series]
+    ) -> pl.Series:
         raise NotImplementedError
 
 

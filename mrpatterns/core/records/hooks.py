@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.records.batch import Batch
+from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Computed, Field
 from mrpatterns.errors import HookError, PatternError, UsageError
 from mrpatterns.formats import jsontext
@@ -64,8 +64,8 @@ class RecordDict(Field):
         columns = [_leniently(cells[name], type) for name, type in self.types]
         return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
-    def __call__(self, batch: Batch) -> pl.Series:
-        return pl.Series(list(self.dicts(batch.cells)), dtype=pl.Object)
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        return pl.Series(list(self.dicts(block.cells)), dtype=pl.Object)
 
 
 def _leniently(cells: pl.Series, type: ColumnType) -> list[Any]:
@@ -97,7 +97,9 @@ class Hook(Computed):
     record: RecordDict | None = None
     record_position: int = 0  # among the function's parameters
 
-    def compute(self, batch: Batch, cells: pl.DataFrame, inputs: list[pl.Series]) -> pl.Series:
+    def compute(
+        self, block: ParsedBlock, cells: pl.DataFrame, inputs: list[pl.Series]
+    ) -> pl.Series:
         arguments: list[Any] = [
             _python_values(values, type)
             for values, (_, type) in zip(inputs, self.uses, strict=True)
@@ -111,7 +113,7 @@ class Hook(Computed):
             if len(results) < cells.height:  # `map` takes it for the end of the records
                 raise RuntimeError(f"{self.label}() raised StopIteration")
         except Exception as error:
-            where = batch.describe(
+            where = block.describe(
                 cells[ROW][len(results)], f"{self.label}() failed on this record"
             )
             raise HookError(f"{user_traceback(error)}\n{where}") from error

@@ -13,15 +13,15 @@ from mrpatterns.core.flow.flow import Flow, Form
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.per_record import dicts_as_rows
 from mrpatterns.core.flow.report import BadRecords
-from mrpatterns.core.flow.steps import Branch, Scan
+from mrpatterns.core.flow.steps import Branch, InputBlocks
 from mrpatterns.core.formulas.sql import split_alias, split_direction
-from mrpatterns.core.records.batch import Reader
+from mrpatterns.core.records.block import Reader
 from mrpatterns.core.records.fields import Cell, Field, FileName, JsonCell, Random, in_order
 from mrpatterns.core.records.hooks import Hook
 from mrpatterns.core.records.result_sample import sampled
 from mrpatterns.core.records.values import Values
 from mrpatterns.errors import PatternError
-from mrpatterns.formats.detection.sample import InputSample, Sample
+from mrpatterns.formats.detection.sample import InputSample, RecordSample
 from mrpatterns.formats.jsonl import JsonLines, field_names
 from mrpatterns.formats.layout import RECORD, Layout
 from mrpatterns.formats.names import frame_of
@@ -42,7 +42,7 @@ class Records:
     whole: Field = Cell("record", raw=[RECORD])  # each record, unchanged
     file: Field = FileName("file")
 
-    def __init__(self, source: Flow, sample: Sample, number: int) -> None:
+    def __init__(self, source: Flow, sample: RecordSample, number: int) -> None:
         self.plan = source.plan
         self._source, self._sample, self._number = source, sample, number
         self._values = Values(sample, source.plan.now)
@@ -50,7 +50,7 @@ class Records:
 
     @classmethod
     def of_input(cls, plan: "Plan", sample: InputSample) -> "Records":
-        source = Flow(plan, (Branch(Scan(sample)),), Form(sample.layout))
+        source = Flow(plan, (Branch(InputBlocks(sample)),), Form(sample.layout))
         return cls(source, sample, next(plan.numbers))
 
     @classmethod
@@ -89,7 +89,7 @@ class Records:
     def size(self) -> int | None:
         """About how many bytes the input has; None if that cannot be known beforehand."""
         origin = self._source.branches[0].origin
-        if isinstance(origin, Scan) and isinstance(self._sample, InputSample):
+        if isinstance(origin, InputBlocks) and isinstance(self._sample, InputSample):
             return origin.sample.input.size
         return None
 
@@ -183,7 +183,7 @@ class Records:
         if self._conditions:
             about += "; keep where " + " and ".join(field.label for field in self._conditions)
         types = {name: field.type for name, field in named.items() if field.uses or field.raw}
-        form = Form(self._source.form.home, None, types, self._sample, summary=True)
+        form = Form(self._source.form.default_layout, None, types, self._sample, summary=True)
         return replace(self._source.map(reader, about, python=reader.python), form=form)
 
     def read_as(self, layout: Layout, columns: Mapping[str, str], **fields: Field) -> Flow:
@@ -211,7 +211,7 @@ class Records:
     def dicts(self) -> Flow:
         """Each record as a row of typed values, which `Flow.map_records` gets just as it was."""
         rows = self.read(record=self._values.record_dict()).map(dicts_as_rows, python=True)
-        return replace(rows, form=replace(rows.form, types={}, loose=True))
+        return replace(rows, form=replace(rows.form, types={}, columns_vary=True))
 
     def for_mrjob(self) -> Flow:
         """A dict in `record`. Dates stay text, so that mrjob's JSON protocols can carry it."""

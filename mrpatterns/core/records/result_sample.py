@@ -11,9 +11,9 @@ import polars as pl
 
 from mrpatterns.core.flow.flow import Flow, Form
 from mrpatterns.core.flow.frames import concat
-from mrpatterns.core.flow.steps import Branch, Constant, Scan, Step
+from mrpatterns.core.flow.steps import Branch, Constant, InputBlocks, Step
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.detection.sample import Sample
+from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import RECORD, Layout
 from mrpatterns.formats.options import InputOptions
@@ -22,13 +22,15 @@ from mrpatterns.formats.parquet import Parquet
 _ROWS = 5000
 
 
-def sampled(flow: Flow, options: InputOptions) -> tuple[Flow, Sample]:
+def sampled(flow: Flow, options: InputOptions) -> tuple[Flow, RecordSample]:
     """The flow as whole records, and a sample of them."""
     form, layout = flow.form, flow.form.layout
     rows = _first_rows(flow)
     if rows is None:  # nothing tells the columns, so like an empty file it will do for any
         nothing = pl.Series(RECORD, [], pl.String)
-        flow = replace(flow.plan.constant(nothing.to_frame()), form=Form(form.home, JsonLines()))
+        flow = replace(
+            flow.plan.constant(nothing.to_frame()), form=Form(form.default_layout, JsonLines())
+        )
         return flow, _ResultSample(flow, nothing, JsonLines(), options)
     if layout is None:
         flow = flow.map(partial(_as_records, rows.columns))
@@ -79,7 +81,7 @@ def _filled_frames(flow: Flow) -> Iterator[pl.DataFrame]:
             yield frame
 
 
-class _ResultSample(Sample):
+class _ResultSample(RecordSample):
     def __init__(
         self, flow: Flow, records: pl.Series, layout: Layout, options: InputOptions
     ) -> None:
@@ -102,7 +104,7 @@ def _shortened(branches: Sequence[Branch]) -> tuple[Branch, ...]:
         origin = branch.origin
         if isinstance(origin, Step):
             result.append(replace(branch, origin=Step(_shortened(origin.branches), origin.shuffle)))
-        elif isinstance(origin, Scan):
+        elif isinstance(origin, InputBlocks):
             result.append(branch)
         else:
             filled = (frame for frame in origin if frame.height)

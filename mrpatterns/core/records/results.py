@@ -32,9 +32,9 @@ _LAYOUTS: dict[str, Layout | None] = {
 def for_output(flow: Flow, format: str | None, terminal: bool) -> tuple[Flow, Output]:
     """The flow to run, and how to write its frames."""
     form = flow.form
-    if format is None and terminal and (form.summary or isinstance(form.home, Parquet)):
+    if format is None and terminal and (form.summary or isinstance(form.default_layout, Parquet)):
         format = "table"
-    target = _LAYOUTS[format] if format else form.home.with_columns(())
+    target = _LAYOUTS[format] if format else form.default_layout.with_columns(())
     if form.layout and not isinstance(form.layout, Parquet):
         same_delimiter = getattr(target, "delimiter", None) == getattr(
             form.layout, "delimiter", None
@@ -57,7 +57,11 @@ def _as_cells(flow: Flow) -> Flow:
     """Whole records taken apart into columns."""
     layout = flow.form.layout
     if layout is None:
-        return _with_the_same_columns(flow) if flow.form.loose or len(flow.branches) > 1 else flow
+        return (
+            _with_the_same_columns(flow)
+            if flow.form.columns_vary or len(flow.branches) > 1
+            else flow
+        )
     split: Callable[[pl.Series, Sequence[str]], pl.DataFrame] = layout.cells
     if layout.open_ended:
         flow = flow.keep()

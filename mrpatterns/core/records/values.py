@@ -14,7 +14,7 @@ from mrpatterns.core.records.expressions import Expression, typed_expression
 from mrpatterns.core.records.fields import Column, Field, JsonKey
 from mrpatterns.core.records.hooks import Hook, RecordDict
 from mrpatterns.errors import UsageError, suggestion
-from mrpatterns.formats.detection.sample import Sample
+from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.layout import RECORD
 from mrpatterns.formats.names import inert
 from mrpatterns.formats.text import LINE
@@ -41,7 +41,7 @@ def names_in(value: Any) -> Iterator[str]:
 class Values:
     """Resolves values against the columns of a sample."""
 
-    def __init__(self, sample: Sample, now: datetime) -> None:
+    def __init__(self, sample: RecordSample, now: datetime) -> None:
         self.sample, self.now = sample, now
 
     def column_of(self, value: Any) -> str | None:
@@ -125,7 +125,7 @@ class Values:
                 self._check_constant(value, result)
             types = {name: self.sample.type_of(name) for name in mentions}
             dates = {name: type for name, type in types.items() if type.kind == "date"}
-            formula = date_formulas.as_people_mean(resolved.text, dates)
+            formula = date_formulas.with_typed_dates(resolved.text, dates)
             ranked = {n: self.sample.ranked_type(n) for n in types if sql.ranks(formula, n)}
             digits = max((type.clock for type in ranked.values()), default=0)
             times = {n: replace(type, clock=digits) for n, type in ranked.items() if type.clock}

@@ -7,10 +7,10 @@ from typing import IO
 
 from mrpatterns.errors import DataError, UsageError
 from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.detection.dialect import best_table
+from mrpatterns.formats.detection.dialect import best_dialect
 from mrpatterns.formats.files.blocks import BOM, Block, Span, at_least_one, cut
 from mrpatterns.formats.files.decoding import NOT_UTF8, RECORD_LIMIT, Decoding, extensions
-from mrpatterns.formats.files.store import File, Store
+from mrpatterns.formats.files.finding import File, Files
 from mrpatterns.formats.html import Html
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout
@@ -45,7 +45,7 @@ class Source:
     def splittable(self) -> bool:
         return self.decoding.plain and not isinstance(self.layout, Parquet)
 
-    def blocks(self, store: Store, size: int) -> Iterator[Block]:
+    def blocks(self, store: Files, size: int) -> Iterator[Block]:
         span = Span(self.file.label, self.number, unit=self.decoding.unit)
         if isinstance(self.layout, Parquet):
             yield from self.layout.blocks(store.local_path(self.file), span, size)
@@ -64,7 +64,7 @@ class Source:
 class Detector:
     """Describes the files of one input, reusing for each what its forerunners settled."""
 
-    def __init__(self, store: Store, options: InputOptions) -> None:
+    def __init__(self, store: Files, options: InputOptions) -> None:
         self.store, self.options = store, options
         self.notes: list[str] = []
         self._first: dict[str, Layout] = {}  # by extension
@@ -137,7 +137,7 @@ class Detector:
         usual = {"csv": ",", "tsv": "\t"}.get(format or "", "," if is_table else None)
         if isinstance(earlier, Delimited) and not format:
             options = replace(options, delimiter=earlier.delimiter)
-        table = best_table(lines, options, usual)
+        table = best_dialect(lines, options, usual)
         if table is None or (not usual and LINE in options.named and not table.shows_header):
             return Text(comment=options.comment), 0
         if b"\0" in raw_lines[0] or raw_lines[0].startswith((b"\xff\xfe", b"\xfe\xff")):

@@ -26,7 +26,7 @@ class Row:
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-class Table:
+class Dialect:
     """The first lines of a file, read with one delimiter."""
 
     def __init__(self, lines: Sequence[str], delimiter: str, options: InputOptions) -> None:
@@ -253,23 +253,23 @@ def _distinct(cells: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def best_table(lines: Sequence[str], options: InputOptions, usual: str | None) -> Table | None:
+def best_dialect(lines: Sequence[str], options: InputOptions, usual: str | None) -> Dialect | None:
     """The likeliest reading. `usual` is the delimiter of a file that is known to be a table."""
     if options.delimiter:
-        return Table(lines, options.delimiter, options)
+        return Dialect(lines, options.delimiter, options)
     # In a tie the comma comes last: it also turns up in numbers and in prose.
     text = "".join(lines)
     marks = [mark for mark in ("\t;|," if usual else "\t;|, ") if mark in text]
-    tables = [table for mark in marks if (table := Table(lines, mark, options)).width > 1]
+    tables = [table for mark in marks if (table := Dialect(lines, mark, options)).width > 1]
     if not usual:
         tables = [table for table in tables if table.is_convincing()]
     # A lone column of values such as `a|b` is not a title above a table.
     tables = [t for t in tables if t.delimiter == usual or t.shows_header or not t.titles]
     if tables:
         return max(tables, key=lambda table: (table.regularity, not table.titles))
-    table = Table(lines, usual or ",", options)
+    table = Dialect(lines, usual or ",", options)
     if usual:
         return table
     if table.regularity < 1:
-        table = Table(lines, "\t", options)
+        table = Dialect(lines, "\t", options)
     return table if table.width == 1 and table.shows_header else None

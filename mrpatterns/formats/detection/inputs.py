@@ -14,7 +14,7 @@ from mrpatterns.formats.detection.detector import BY_EXTENSION, Detector, Source
 from mrpatterns.formats.files import hive
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.files.decoding import TOO_LONG, extensions
-from mrpatterns.formats.files.store import File, Store, is_uri
+from mrpatterns.formats.files.finding import File, Files, is_uri
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject
 from mrpatterns.formats.names import frame_of
@@ -24,7 +24,7 @@ from mrpatterns.formats.text import Text
 
 
 class Input:
-    def __init__(self, paths: Sequence[str], options: InputOptions, store: Store) -> None:
+    def __init__(self, paths: Sequence[str], options: InputOptions, store: Files) -> None:
         self.label = ", ".join("stdin" if path == "-" else path for path in paths)
         self.options, self.store = options, store
         files = [file for path in paths for file in store.find(path)]

@@ -24,7 +24,7 @@ from mrpatterns.formats.types.inference import infer, is_settled, native
 _BYTES, _FILES, _VALUES = 1 << 18, 8, 5000
 
 
-class Sample:
+class RecordSample:
     """Some records, from which columns and types are told. Each type is worked out on demand."""
 
     def __init__(self, layout: Layout, options: InputOptions, known: Types | None = None) -> None:
@@ -197,7 +197,7 @@ def _decides(type: ColumnType) -> bool:
     return type.decimal is not None or type.day_first is not None
 
 
-class InputSample(Sample):
+class InputSample(RecordSample):
     """The start of an input's first few files."""
 
     def __init__(self, input: Input) -> None:

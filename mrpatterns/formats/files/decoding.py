@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import IO, cast
 
 from mrpatterns.errors import DataError
-from mrpatterns.formats.files.store import as_stream
+from mrpatterns.formats.files.finding import as_stream
 
 RECORD_LIMIT = 16 << 20
 TOO_LONG = "the record is longer than 16 MB"

@@ -22,7 +22,7 @@ def printable(text: str, keep: str = "\t\n") -> str:
     return re.sub(f"[{unsafe}]", lambda char: char[0].encode("unicode_escape").decode(), text)
 
 
-class Table:
+class AlignedTable:
     """Aligned columns, as wide as the first rows need. `bars` names a column to draw as well."""
 
     def __init__(self, first: pl.DataFrame, types: Types, bars: str | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.formats.layout import RECORD, Layout, Types, join_lines
-from mrpatterns.formats.output.terminal import Table
+from mrpatterns.formats.output.terminal import AlignedTable
 from mrpatterns.formats.parquet import Parquet
 
 OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "table")
@@ -49,7 +49,7 @@ class Output:
         table = None
         for rows in _gathered(frames, 1 << 20):
             if table is None:
-                table = Table(rows, self.types, self.bars)
+                table = AlignedTable(rows, self.types, self.bars)
                 yield table.heading().encode()
             yield table.lines(rows).encode()
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from mrpatterns.errors import excerpt
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.names import unnamed, whatever_its_name
+from mrpatterns.formats.names import name_safe, unnamed
 from mrpatterns.formats.types import clocks, dates, numbers
 
 Kind = Literal["text", "number", "date", "boolean", "nested"]
@@ -145,7 +145,7 @@ class ColumnType:
         )
 
 
-@whatever_its_name
+@name_safe
 def computable(values: pl.Series) -> pl.Series:
     """Values in the few dtypes that patterns compute with, and NaN as missing."""
     dtype = values.dtype
@@ -164,7 +164,7 @@ def computable(values: pl.Series) -> pl.Series:
     return values.cast(pl.String) if isinstance(dtype, pl.Categorical | pl.Enum) else values
 
 
-@whatever_its_name
+@name_safe
 def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
     """Values as cells. A value's text never depends on whether its batch was narrow or wide."""
     dtype = values.dtype
@@ -183,7 +183,7 @@ def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
     return values.cast(pl.String)
 
 
-@whatever_its_name
+@name_safe
 def as_json(values: pl.Series, type: ColumnType | None) -> pl.Series:
     """Values as JSON text. A cell goes unquoted only if it is, to the letter, a JSON value."""
     if values.dtype.is_integer() or values.dtype.is_nested() or values.dtype == pl.Boolean:
@@ -208,7 +208,7 @@ def as_json(values: pl.Series, type: ColumnType | None) -> pl.Series:
     return text.zip_with(bare.fill_null(False), jsontext.encoded(text))
 
 
-@whatever_its_name
+@name_safe
 def as_values(cells: pl.Series, type: ColumnType | None) -> pl.Series:
     """Cells in a typed column, for a frame or a Parquet file, unless that would lose anything."""
     if type is None or cells.dtype != pl.String:

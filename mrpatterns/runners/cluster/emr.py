@@ -11,7 +11,7 @@ from typing import Any
 import boto3  # noqa: F401  (mrjob gets by without it until it is too late for a clear message)
 
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.files.store import is_uri
+from mrpatterns.formats.files.finding import is_uri
 from mrpatterns.runners.cluster import shipping
 from mrpatterns.runners.cluster.remote import unused_folder
 from mrpatterns.runners.cluster.streaming import Outcome, StreamingJob, StreamingRun

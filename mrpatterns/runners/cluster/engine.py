@@ -16,20 +16,20 @@ from mrpatterns.core.flow.frames import concat, size_of
 from mrpatterns.core.flow.report import Report
 from mrpatterns.core.flow.steps import (
     Branch,
+    InputBlocks,
     Kept,
     Map,
     Order,
-    Scan,
     Shuffle,
     Step,
-    scans,
+    inputs_behind,
     unsorted,
 )
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.blocks import SplitInsideRecord
-from mrpatterns.formats.files.store import is_uri
+from mrpatterns.formats.files.finding import is_uri
 from mrpatterns.formats.output.writing import Output
-from mrpatterns.runners.cluster.job import Placed, Stage
+from mrpatterns.runners.cluster.job import ClusterJob, Placed
 from mrpatterns.runners.cluster.notes import Doubtful
 from mrpatterns.runners.cluster.run import ClusterRun
 from mrpatterns.runners.filesystems import parent_of
@@ -65,10 +65,10 @@ class Cluster:
         self.run, self.driver, self.jobconf = run, run.embedded, run.option("jobconf")
         self.report, self.memory = self.driver.report, run.job.memory or TASK_MEMORY
         self._results: WeakKeyDictionary[Step, Kept] = WeakKeyDictionary()
-        self._unsplit: set[Scan] = set()
+        self._unsplit: set[InputBlocks] = set()
 
     def launch(
-        self, stage: Stage, origins: Sequence[Scan | Stored], folder: str | None
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
     ) -> tuple[Stored, Report]:
         """Run one job, whose parts go to `folder` if there is one; or raise why it failed."""
         raise NotImplementedError
@@ -77,16 +77,16 @@ class Cluster:
         raise NotImplementedError
 
     def assignments(
-        self, scan: Scan, placed: Sequence[Placed], allows: Callable[[Source, str], bool]
+        self, origin: InputBlocks, placed: Sequence[Placed], allows: Callable[[Source, str], bool]
     ) -> Iterator[tuple[list[Placed], bool]]:
         """The files in order, as (files, whether to split). Those read whole go in groups.
 
         Compressed files are among those, and small ones if there are many, and any whose records
         are known to span lines.
         """
-        spanning = scan.sample.layout.multiline and (
-            any(scan.sample is other.sample for other in self._unsplit)
-            or scan.sample.records.str.contains("\n", literal=True).any()
+        spanning = origin.sample.layout.multiline and (
+            any(origin.sample is other.sample for other in self._unsplit)
+            or origin.sample.records.str.contains("\n", literal=True).any()
         )
         group: list[Placed] = []
         size = 0
@@ -140,7 +140,9 @@ class Cluster:
         self, branches: Sequence[Branch], streaming: bool
     ) -> tuple[Sequence[Branch], bool]:
         """The last piece of work, and whether it is too little to be worth a job of its own."""
-        if all(not scan.sample.input.sources for scan in scans(branches)) and any(scans(branches)):
+        if all(not origin.sample.input.sources for origin in inputs_behind(branches)) and any(
+            inputs_behind(branches)
+        ):
             return branches, True
         inputs, step = branches, branches[0].origin
         if len(branches) == 1 and isinstance(step, Step) and step.shuffle.total:
@@ -148,9 +150,14 @@ class Cluster:
             if any(isinstance(branch.origin, Step) for branch in inputs):
                 inputs = (Branch(self.keep(inputs)),)
                 branches = [replace(branches[0], origin=replace(step, branches=inputs))]
-            if streaming and step.shuffle.optional and len(inputs) == 1 and not any(scans(inputs)):
+            if (
+                streaming
+                and step.shuffle.optional
+                and len(inputs) == 1
+                and not any(inputs_behind(inputs))
+            ):
                 return branches, True
-        if any(isinstance(branch.origin, Scan | Step) for branch in inputs):
+        if any(isinstance(branch.origin, InputBlocks | Step) for branch in inputs):
             return branches, False
         if streaming and len(branches) == 1 and inputs is branches and not branches[0].maps:
             return branches, True
@@ -158,7 +165,9 @@ class Cluster:
 
     def _size(self, branches: Sequence[Branch]) -> int:
         origins: list[Any] = [branch.origin for branch in branches]
-        return sum((o.sample.input.size or 0) if isinstance(o, Scan) else o.size for o in origins)
+        return sum(
+            (o.sample.input.size or 0) if isinstance(o, InputBlocks) else o.size for o in origins
+        )
 
     def _job(
         self, branches: Sequence[Branch], output: Output | None = None, folder: str | None = None
@@ -166,15 +175,17 @@ class Cluster:
         step = branches[0].origin
         if len(branches) > 1 or not isinstance(step, Step) or step in self._results:
             inputs = [self._ready(branch) for branch in branches]
-            stage = Stage([branch.maps for branch in inputs], self.memory, output=output)
+            job = ClusterJob([branch.maps for branch in inputs], self.memory, output=output)
             ordered = len(inputs) == 1 and getattr(inputs[0].origin, "ordered", False)
         else:
             inputs, shuffle = [self._ready(branch) for branch in step.branches], step.shuffle
             reducers = self.reducers(self._size(inputs)) if shuffle.key or shuffle.total else 1
             bounds = self._bounds(inputs, shuffle, reducers) if shuffle.total else None
             feeds, ordered = [branch.maps for branch in inputs], shuffle.total
-            stage = Stage(feeds, self.memory, shuffle, branches[0].maps, reducers, bounds, output)
-        stored, report = self._verified(replace(stage, ordered=ordered), inputs, folder)
+            job = ClusterJob(
+                feeds, self.memory, shuffle, branches[0].maps, reducers, bounds, output
+            )
+        stored, report = self._verified(replace(job, ordered=ordered), inputs, folder)
         self.report.add_pass(report)
         stored.ordered = ordered
         return stored
@@ -182,13 +193,13 @@ class Cluster:
     def _ready(self, branch: Branch) -> Branch:
         """The branch, starting from something that tasks can read."""
         origin = branch.origin
-        if isinstance(origin, Scan) and not origin.sample.input.sources:
+        if isinstance(origin, InputBlocks) and not origin.sample.input.sources:
             return Branch(self.upload(self.driver.keep([branch])))
         if isinstance(origin, Step):
             if origin not in self._results:
                 self._results[origin] = self.keep([Branch(origin)])
             origin = self._results[origin]
-        if not isinstance(origin, Scan | Stored):
+        if not isinstance(origin, InputBlocks | Stored):
             origin = self.upload(origin)
         return replace(branch, origin=origin)
 
@@ -200,12 +211,12 @@ class Cluster:
             return None
         stride = max(self._size(inputs) // (200 * reducers), 1)
         sampling = Map(partial(_sample, shuffle.order, stride))
-        stage = Stage([(*branch.maps, sampling) for branch in inputs], self.memory)
-        sample = list(self._verified(stage, inputs, None)[0])
+        job = ClusterJob([(*branch.maps, sampling) for branch in inputs], self.memory)
+        sample = list(self._verified(job, inputs, None)[0])
         return buckets.boundaries(concat(sample), shuffle.order, reducers) if sample else None
 
     def _verified(
-        self, stage: Stage, inputs: Sequence[Branch], folder: str | None
+        self, job: ClusterJob, inputs: Sequence[Branch], folder: str | None
     ) -> tuple[Stored, Report]:
         """Each task assumes that its split starts outside quotes, and checks that it ends so.
 
@@ -215,16 +226,16 @@ class Cluster:
         origins: list[Any] = [branch.origin for branch in inputs]
         try:
             try:
-                return self.launch(stage, origins, folder)
+                return self.launch(job, origins, folder)
             except Doubtful as doubtful:
-                only_checking = Stage([[Map(lambda _: ())] for _ in inputs], self.memory)
+                only_checking = ClusterJob([[Map(lambda _: ())] for _ in inputs], self.memory)
                 with suppress(Doubtful):
                     self.launch(only_checking, origins, None)
                 raise doubtful.error from None
         except SplitInsideRecord:
             self.driver.progress.say("some records span lines, so each file goes to a single task")
-            self._unsplit.update(scans(inputs))
-            return self.launch(stage, origins, folder)
+            self._unsplit.update(inputs_behind(inputs))
+            return self.launch(job, origins, folder)
 
 
 def _scheme(uri: str) -> str:

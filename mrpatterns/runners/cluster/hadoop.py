@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from mrpatterns.formats.files.store import is_uri
+from mrpatterns.formats.files.finding import is_uri
 from mrpatterns.runners.cluster.remote import unused_folder
 from mrpatterns.runners.cluster.streaming import Outcome, StreamingJob, StreamingRun
 from mrpatterns.runners.cluster.task import NOTED

@@ -1,4 +1,4 @@
-"""What the tasks of one cluster job do. A stage is made at launch, and each task gets a copy."""
+"""What the tasks of one cluster job do. A job is made at launch, and each task gets a copy."""
 
 import io
 import os
@@ -15,10 +15,10 @@ from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.files.decoding import RECORD_LIMIT
-from mrpatterns.formats.files.store import Store, as_stream, is_uri
+from mrpatterns.formats.files.finding import Files, as_stream, is_uri
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.cluster.remote import copies
-from mrpatterns.runners.embedded import head_start, mapped
+from mrpatterns.runners.embedded import mapped, mapped_ahead
 from mrpatterns.runners.filesystems import FileSystem
 from mrpatterns.runners.pool import ordered_map
 from mrpatterns.runners.shuffle import buckets
@@ -30,7 +30,7 @@ Placed = tuple[Source, str]  # a file, and the path or URI at which tasks find i
 
 
 @dataclass(frozen=True)
-class Stage:
+class ClusterJob:
     feeds: Sequence[Sequence[Map]]  # the maps of each branch
     memory: int
     shuffle: Shuffle | None = None  # None for a map-only job
@@ -47,7 +47,7 @@ class Stage:
     def map(self, items: Iterable[Item]) -> Iterator[pl.DataFrame]:
         """One thread maps while this one reads on, so that whatever feeds us is not held up."""
         limit = self.workspace().frame_limit
-        made = ordered_map(lambda item: head_start(self.feeds[item[0]], limit, item[1]), items, 1)
+        made = ordered_map(lambda item: mapped_ahead(self.feeds[item[0]], limit, item[1]), items, 1)
         return chain.from_iterable(made)
 
     def partials(self, items: Iterable[Item]) -> Iterator[tuple[int, bytes]]:
@@ -104,7 +104,7 @@ def whole_files(
     placed: Sequence[Placed], system: FileSystem, size: int, folder: str
 ) -> Iterator[Block]:
     """Remote files are copied to `folder`, and must stay there until their blocks are mapped."""
-    store = Store(io.BytesIO(), os.getcwd)
+    store = Files(io.BytesIO(), os.getcwd)
     files = [replace(source.file, path=uri) for source, uri in placed]
     paths = copies(files, system, folder) if is_uri(files[0].path) else (f.path for f in files)
 

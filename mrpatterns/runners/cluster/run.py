@@ -6,9 +6,9 @@ from functools import cached_property
 
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.detector import Source
-from mrpatterns.formats.files.store import Store, is_uri
+from mrpatterns.formats.files.finding import Files, is_uri
 from mrpatterns.runners.cluster import shipping
-from mrpatterns.runners.cluster.remote import RemoteStore
+from mrpatterns.runners.cluster.remote import RemoteFiles
 from mrpatterns.runners.filesystems import FileSystem
 from mrpatterns.runners.run import Run
 from mrpatterns.runners.side_files import file_arguments
@@ -21,8 +21,8 @@ class ClusterRun(Run):
     def file_system(self, uri: str) -> FileSystem:
         raise NotImplementedError
 
-    def make_store(self) -> Store:
-        return RemoteStore(self.job.stdin, self.scratch, self.file_system)
+    def make_files(self) -> Files:
+        return RemoteFiles(self.job.stdin, self.scratch, self.file_system)
 
     @cached_property
     def bundle(self) -> str:

@@ -24,12 +24,12 @@ import pyspark
 
 from mrpatterns.core.flow.frames import from_bytes
 from mrpatterns.core.flow.report import Report
-from mrpatterns.core.flow.steps import Kept, Scan
+from mrpatterns.core.flow.steps import InputBlocks, Kept
 from mrpatterns.errors import PatternError, UsageError
-from mrpatterns.formats.files.store import is_uri
+from mrpatterns.formats.files.finding import is_uri
 from mrpatterns.runners.cluster import bootstrap, notes, spark_task
 from mrpatterns.runners.cluster.engine import Cluster, Stored
-from mrpatterns.runners.cluster.job import Stage, payloads
+from mrpatterns.runners.cluster.job import ClusterJob, payloads
 from mrpatterns.runners.cluster.remote import unused_folder
 from mrpatterns.runners.cluster.run import ClusterRun
 from mrpatterns.runners.cluster.spark_task import Split
@@ -128,18 +128,18 @@ class Spark(Cluster):
         return _Payloads(self.run.context.parallelize(items, len(items)), sum(map(len, items)))
 
     def launch(
-        self, stage: Stage, origins: Sequence[Scan | Stored], folder: str | None
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
     ) -> tuple[Stored, Report]:
         context = self.run.context
         said = context.accumulator([], spark_task.Notes())
         with self._folder(folder) as target:
-            work = spark_task.Work(stage, target, self.run.file_system(target or ""))
+            work = spark_task.Work(job, target, self.run.file_system(target or ""))
             shipped = context.broadcast(self.run.pickled(work))
             task = partial(spark_task.run, shipped, self.run.task_folder, said)
             rdd = context.union([self._items(*numbered) for numbered in enumerate(origins)])
             rdd = rdd.mapPartitionsWithIndex(partial(task, "map"))
-            if stage.shuffle:
-                rdd = rdd.partitionBy(stage.reducers, int).values()
+            if job.shuffle:
+                rdd = rdd.partitionBy(job.reducers, int).values()
                 rdd = rdd.mapPartitionsWithIndex(partial(task, "reduce"))
             try:
                 size = rdd.persist(pyspark.StorageLevel.DISK_ONLY).map(len).sum()
@@ -167,11 +167,11 @@ class Spark(Cluster):
             open(success := os.path.join(self.run.scratch(), SUCCESS), "wb").close()
             system.put(success, f"{folder}/{SUCCESS}")
 
-    def _items(self, branch: int, origin: Scan | Stored) -> Any:
+    def _items(self, branch: int, origin: InputBlocks | Stored) -> Any:
         """An RDD of (branch, payload or split)."""
         if isinstance(origin, _Payloads):
             return origin.rdd.map(lambda payload: (branch, payload))
-        assert isinstance(origin, Scan)
+        assert isinstance(origin, InputBlocks)
         placed = [self.run.placed(source) for source in origin.sample.input.sources]
         even = math.ceil(
             sum(s.file.size or 0 for s, _ in placed) / self.run.context.defaultParallelism

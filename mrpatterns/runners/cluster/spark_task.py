@@ -16,9 +16,9 @@ from mrpatterns.core.flow.frames import from_bytes
 from mrpatterns.core.flow.report import reporting_to
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.runners.cluster.job import (
+    ClusterJob,
     Item,
     Placed,
-    Stage,
     lines_of_split,
     payloads,
     whole_files,
@@ -59,7 +59,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Work:
-    stage: Stage
+    job: ClusterJob
     folder: str | None
     system: FileSystem
 
@@ -70,22 +70,22 @@ class Work:
             yield from self._results(phase, number, items)
 
     def _results(self, phase: str, number: int, items: Iterable[Any]) -> Iterator[Any]:
-        stage = self.stage
-        if phase == "map" and stage.shuffle:
-            yield from stage.partials(items)
+        job = self.job
+        if phase == "map" and job.shuffle:
+            yield from job.partials(items)
             return
-        frames = stage.map(items) if phase == "map" else stage.reduce(items)
-        if stage.output is None:
+        frames = job.map(items) if phase == "map" else job.reduce(items)
+        if job.output is None:
             yield from payloads(frames)
             return
         # Every attempt at a task writes the same bytes, so it does not matter which is last.
         with tempfile.TemporaryDirectory() as local:
-            stage.output.write_parts(frames, local, number)
+            job.output.write_parts(frames, local, number)
             for name in os.listdir(local):
                 self.system.put(os.path.join(local, name), f"{self.folder}/{name}")
 
     def _items(self, given: Iterable[Any], note: Note, folder: str) -> Iterator[Item]:
-        size = self.stage.workspace().block_size
+        size = self.job.workspace().block_size
         for branch, item in given:
             if isinstance(item, bytes):
                 yield branch, from_bytes(item)

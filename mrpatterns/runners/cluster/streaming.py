@@ -14,13 +14,13 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.flow.report import Report
-from mrpatterns.core.flow.steps import Kept, Scan
+from mrpatterns.core.flow.steps import InputBlocks, Kept
 from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
-from mrpatterns.formats.files.store import as_stream, is_uri
+from mrpatterns.formats.files.finding import as_stream, is_uri
 from mrpatterns.runners.cluster import bootstrap, notes, shipping
 from mrpatterns.runners.cluster.engine import REDUCERS, Cluster, Stored
-from mrpatterns.runners.cluster.job import Placed, Stage
+from mrpatterns.runners.cluster.job import ClusterJob, Placed
 from mrpatterns.runners.cluster.run import ClusterRun
 from mrpatterns.runners.cluster.task import TaskPlan, path_of, read_lines, write_lines
 from mrpatterns.runners.filesystems import FileSystem
@@ -129,10 +129,10 @@ class Streaming(Cluster):
             self.system.put(str(local), uri)
 
     def launch(
-        self, stage: Stage, origins: Sequence[Scan | Stored], folder: str | None
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
     ) -> tuple[Stored, Report]:
         name = f"job-{next(self._numbers)}"
-        plan = TaskPlan(stage, folder or f"{self.scratch}/{name}")
+        plan = TaskPlan(job, folder or f"{self.scratch}/{name}")
         inputs = self._inputs(plan, origins)
         notes_prefix = f"{self.scratch}/{name}"
         command = [*self.run.task_command(), shipping.BUNDLE]
@@ -143,20 +143,20 @@ class Streaming(Cluster):
         }
         if self.run.packages:
             archives = archives | {bootstrap.PACKAGES: self._packages}
-        job = StreamingJob(
+        streaming = StreamingJob(
             inputs,
             plan.output,
             [*command, "map", "plan"],
-            [*command, "reduce", "plan"] if stage.shuffle else None,
+            [*command, "reduce", "plan"] if job.shuffle else None,
             self._jobconf(
-                plan, sum(o.sample.input.size or 0 for o in origins if isinstance(o, Scan))
+                plan, sum(o.sample.input.size or 0 for o in origins if isinstance(o, InputBlocks))
             ),
             files,
             archives,
             plan.side_output,
         )
         try:
-            outcome = self.run.submit(job)
+            outcome = self.run.submit(streaming)
             said = b""
             if outcome.noted or outcome.failure:
                 said = b"".join(self.system.read_matching(f"{notes_prefix}.*.note"))
@@ -191,13 +191,13 @@ class Streaming(Cluster):
             )
         return path
 
-    def _inputs(self, plan: TaskPlan, origins: Sequence[Scan | Stored]) -> list[str]:
+    def _inputs(self, plan: TaskPlan, origins: Sequence[InputBlocks | Stored]) -> list[str]:
         """Fill in the plan's inputs, upload what is local, and return the job's input paths."""
         local, uploads = self._outbox()
         placed = {
             branch: [self._placed(source, local, uploads) for source in origin.sample.input.sources]
             for branch, origin in enumerate(origins)
-            if isinstance(origin, Scan)
+            if isinstance(origin, InputBlocks)
         }
         nameable = _nameable(itertools.chain(*placed.values()), self.run.input_room)
         inputs: list[str] = []
@@ -206,7 +206,7 @@ class Streaming(Cluster):
                 inputs.append(origin.folder)
                 plan.results.setdefault(path_of(origin.folder), []).append(branch)
                 continue
-            assert isinstance(origin, Scan)
+            assert isinstance(origin, InputBlocks)
             allows = partial(_may_split, plan, nameable, branch)
             for group, split in self.assignments(origin, placed[branch], allows):
                 if split:
@@ -244,12 +244,12 @@ class Streaming(Cluster):
             defaults[f"mapreduce.{phase}.java.opts"] = _JAVA_FLAGS
         # Left to itself, Hadoop would end lines at a CR too, and so change quoted cells.
         required: dict[str, Any] = {"textinputformat.record.delimiter": "\n"}
-        required[REDUCERS] = plan.stage.reducers
+        required[REDUCERS] = plan.job.reducers
         required["mapreduce.output.fileoutputformat.compress"] = "false"
         if plan.side_output:
             # EMR's direct committer would leave in _temporary what a task puts there.
             required[COMMITTER] = "org.apache.hadoop.mapred.FileOutputCommitter"
-        if plan.stage.ordered and not plan.stage.shuffle:
+        if plan.job.ordered and not plan.job.shuffle:
             required[LEAST_SPLIT_SIZE] = 2**63 - 1
         return {**defaults, **self.jobconf, **required}
 

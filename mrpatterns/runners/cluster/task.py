@@ -20,7 +20,7 @@ from mrpatterns.core.flow.report import reporting_to
 from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.runners.cluster import bootstrap
-from mrpatterns.runners.cluster.job import Item, Placed, Stage, payloads, whole_files
+from mrpatterns.runners.cluster.job import ClusterJob, Item, Placed, payloads, whole_files
 from mrpatterns.runners.cluster.notes import Note
 
 NOTED = "mrpatterns notes"
@@ -28,9 +28,9 @@ NOTED = "mrpatterns notes"
 
 @dataclass
 class TaskPlan:
-    """A stage, and what each of its job's input files stands for."""
+    """A job, and what each of its input files stands for."""
 
-    stage: Stage
+    job: ClusterJob
     output: str
     splits: dict[str, list[tuple[int, Source]]] = field(default_factory=dict)  # come on stdin
     results: dict[str, list[int]] = field(default_factory=dict)  # folders of earlier jobs
@@ -40,7 +40,7 @@ class TaskPlan:
     @property
     def side_output(self) -> bool:
         """Whether tasks write their own files, since Hadoop would alter bytes or choose names."""
-        return self.stage.output is not None or (self.stage.ordered and not self.stage.shuffle)
+        return self.job.output is not None or (self.job.ordered and not self.job.shuffle)
 
 
 def path_of(uri: str) -> str:
@@ -77,7 +77,7 @@ def read_lines(stream: IO[bytes]) -> Iterator[pl.DataFrame]:
 
 def _items(plan: TaskPlan, stdin: IO[bytes], note: Note) -> Iterator[Item]:
     path = path_of(os.environ["mapreduce_map_input_file"])
-    size = plan.stage.workspace().block_size
+    size = plan.job.workspace().block_size
     if path in plan.splits:
         start = int(os.environ["mapreduce_map_input_start"])
         source = plan.splits[path][0][1]
@@ -110,8 +110,8 @@ def _write_side_files(plan: TaskPlan, frames: Iterator[pl.DataFrame], number: in
         inside = posixpath.relpath(attempt, path_of(plan.output))
         folder = os.path.abspath(os.path.join(local, inside))
         os.makedirs(folder, exist_ok=True)
-        if plan.stage.output:
-            plan.stage.output.write_parts(frames, folder, number)
+        if plan.job.output:
+            plan.job.output.write_parts(frames, folder, number)
         else:
             with open(os.path.join(folder, f"part-{number:05}"), "wb") as file:
                 write_lines(frames, file)
@@ -121,18 +121,16 @@ def _write_side_files(plan: TaskPlan, frames: Iterator[pl.DataFrame], number: in
 
 
 def _run(phase: str, plan: TaskPlan, stdin: IO[bytes], stdout: IO[bytes], note: Note) -> None:
-    stage, number = plan.stage, int(os.environ["mapreduce_task_partition"])
+    job, number = plan.job, int(os.environ["mapreduce_task_partition"])
     if phase == "reduce":
-        frames = stage.reduce(_received(stdin, number, stage.reducers))
-    elif stage.shuffle:
-        for reducer, payload in stage.partials(_items(plan, stdin, note)):
-            stdout.write(
-                b"%s\t%s\n" % (key_for(reducer, stage.reducers), base64.b64encode(payload))
-            )
+        frames = job.reduce(_received(stdin, number, job.reducers))
+    elif job.shuffle:
+        for reducer, payload in job.partials(_items(plan, stdin, note)):
+            stdout.write(b"%s\t%s\n" % (key_for(reducer, job.reducers), base64.b64encode(payload)))
         return
     else:
-        frames = stage.map(_items(plan, stdin, note))
-        if stage.ordered:  # Hadoop numbers mappers by the size of their splits
+        frames = job.map(_items(plan, stdin, note))
+        if job.ordered:  # Hadoop numbers mappers by the size of their splits
             number = int(os.environ["mapreduce_map_input_file"].rpartition("-")[2])
     if plan.side_output:
         _write_side_files(plan, frames, number)

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from mrpatterns.core.records.fields import Field
 
 
-class Batch:
+class ParsedBlock:
     def __init__(self, block: Block | None, bad_records: BadRecords) -> None:
-        self.block = block  # None for records that come from an earlier stage
+        self.source = block  # None for records that come from an earlier stage
         self.cells = pl.DataFrame()
         self.parsed: dict[tuple[str, ColumnType], Parsed] = {}
         self._bad_records = bad_records
@@ -33,17 +33,17 @@ class Batch:
         return self._members
 
     def describe(self, row: int, cause: str) -> str:
-        if self.block is None:
+        if self.source is None:
             record = as_text(self.cells[RECORD].filter(self.cells[ROW] == row)).item()
             return f"{cause}\n  {excerpt(record)}"
-        return f"{self.block.place(row)}: {cause}\n  {self.block.text(row)}".rstrip()
+        return f"{self.source.place(row)}: {cause}\n  {self.source.text(row)}".rstrip()
 
     def reject(self, rows: Iterable[int], cause: str, *, skippable: bool = True) -> None:
         rows = list(rows)
         self._reject(len(rows), ((row, cause) for row in rows), skippable)
 
     def _reject(self, count: int, causes: Iterable[tuple[int, str]], skippable: bool) -> None:
-        span = self.block.spans[0] if self.block else None
+        span = self.source.spans[0] if self.source else None
         start = (span.number, span.start, span.line) if span else (0, 0, 0)
         first = [
             ((*start[:2], start[2] + row), self.describe(row, cause))
@@ -100,16 +100,16 @@ class Reader:
     def __call__(self, source: Block | pl.DataFrame) -> pl.DataFrame:
         columns = [name for name in self.columns if name != RECORD]
         if isinstance(source, Block):
-            batch = Batch(source, self.bad_records)
+            block = ParsedBlock(source, self.bad_records)
             whole = RECORD in self.columns
-            batch.cells = read_block(source, self.layout, columns, whole, batch.reject)
+            block.cells = read_block(source, self.layout, columns, whole, block.reject)
         else:
-            batch = Batch(None, self.bad_records)
+            block = ParsedBlock(None, self.bad_records)
             cells = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
-            batch.cells = source[[RECORD]].with_row_index(ROW).hstack(cells)
+            block.cells = source[[RECORD]].with_row_index(ROW).hstack(cells)
         for condition in self.conditions:
-            batch.parse([condition])
-            batch.keep(condition(batch))
-        batch.parse(self.fields.values())
-        values = [field(batch).alias(name) for name, field in self.fields.items()]
-        return pl.DataFrame(values) if values else batch.cells[[ROW]]
+            block.parse([condition])
+            block.keep(condition(block))
+        block.parse(self.fields.values())
+        values = [field(block).alias(name) for name, field in self.fields.items()]
+        return pl.DataFrame(values) if values else block.cells[[ROW]]

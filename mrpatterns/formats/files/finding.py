@@ -81,7 +81,7 @@ class _Pipe:
         self._kept.close()
 
 
-class Store:
+class Files:
     """This machine's files and pipes. A cluster's runner extends it to its own URIs."""
 
     def __init__(self, stdin: IO[bytes], scratch: Callable[[], str]) -> None:
