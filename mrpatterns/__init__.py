@@ -33,66 +33,15 @@ CATALOG = {
     "partition": ("Partition", "structural", "a folder of records for each key"),
 }
 
-_MODULES = {
-    **{entry[0]: name for name, entry in CATALOG.items()},
-    "Aggregator": "core.flow.aggregators",
-    "RecordAggregator": "core.flow.aggregators",
-    "BloomFilter": "bloom_build.bloom_filter",
-    "DataError": "errors",
-    "HookError": "errors",
-    "PatternError": "errors",
-    "UsageError": "errors",
-    "Flow": "core.flow.flow",
-    "Keys": "core.flow.keys",
-    "Order": "core.flow.steps",
-    "Rows": "core.flow.steps",
-    "Pattern": "core.job.pattern",
-    "Pipeline": "core.job.pipeline",
-    "Records": "core.records.records",
-    "setting": "core.job.settings",
-    "tally": "core.flow.report",
-    "Then": "core.flow.aggregators",
-    "Stage": "core.job.pattern",
-    "group_by_setting": "core.job.common",
-    "second_input": "core.job.common",
-    "number_between": "core.job.settings",
-    "one_of": "core.job.settings",
-    "source": "core.job.settings",
-    "value": "core.job.settings",
-    "whole_number": "core.job.settings",
-}
-__all__ = sorted(_MODULES)
+_MODULES = {"BloomFilter": "bloom_build", **{entry[0]: name for name, entry in CATALOG.items()}}
 
 if TYPE_CHECKING:
+    from mrpatterns.api import *  # noqa: F403
     from mrpatterns.bloom import Bloom as Bloom
     from mrpatterns.bloom_build import BloomBuild as BloomBuild
     from mrpatterns.bloom_build.bloom_filter import BloomFilter as BloomFilter
-    from mrpatterns.core.flow.aggregators import Aggregator as Aggregator
-    from mrpatterns.core.flow.aggregators import RecordAggregator as RecordAggregator
-    from mrpatterns.core.flow.aggregators import Then as Then
-    from mrpatterns.core.flow.flow import Flow as Flow
-    from mrpatterns.core.flow.keys import Keys as Keys
-    from mrpatterns.core.flow.report import tally as tally
-    from mrpatterns.core.flow.steps import Order as Order
-    from mrpatterns.core.flow.steps import Rows as Rows
-    from mrpatterns.core.job.common import group_by_setting as group_by_setting
-    from mrpatterns.core.job.common import second_input as second_input
-    from mrpatterns.core.job.pattern import Pattern as Pattern
-    from mrpatterns.core.job.pattern import Stage as Stage
-    from mrpatterns.core.job.pipeline import Pipeline as Pipeline
-    from mrpatterns.core.job.settings import number_between as number_between
-    from mrpatterns.core.job.settings import one_of as one_of
-    from mrpatterns.core.job.settings import setting as setting
-    from mrpatterns.core.job.settings import source as source
-    from mrpatterns.core.job.settings import value as value
-    from mrpatterns.core.job.settings import whole_number as whole_number
-    from mrpatterns.core.records.records import Records as Records
     from mrpatterns.count import Count as Count
     from mrpatterns.distinct import Distinct as Distinct
-    from mrpatterns.errors import DataError as DataError
-    from mrpatterns.errors import HookError as HookError
-    from mrpatterns.errors import PatternError as PatternError
-    from mrpatterns.errors import UsageError as UsageError
     from mrpatterns.filter import Filter as Filter
     from mrpatterns.grep import Grep as Grep
     from mrpatterns.histogram import Histogram as Histogram
@@ -112,6 +61,9 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> object:
     # On demand: `python -m mrpatterns.topn` warns if its module was imported here first.
-    if name not in _MODULES:
+    module = importlib.import_module(f"{__name__}.{_MODULES.get(name, 'api')}")
+    if name == "__all__":
+        return sorted([*module.__all__, *_MODULES])
+    if name not in _MODULES and name not in module.__all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(module, name)

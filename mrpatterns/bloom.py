@@ -6,17 +6,22 @@ from typing import Any
 
 import polars as pl
 
+from mrpatterns import (
+    Flow,
+    Pattern,
+    Records,
+    UsageError,
+    Value,
+    number_between,
+    setting,
+    source,
+    value,
+)
 from mrpatterns.bloom_build import build, key_of, passes
 from mrpatterns.bloom_build.bloom_filter import BloomFilter
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.hashing import key_text
-from mrpatterns.core.flow.matching import Matching, fits_in_tasks
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import number_between, setting, source, value
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.files.decoding import extensions
+from mrpatterns.join import matched
+from mrpatterns.join.strategy import Strategy, fits_in_tasks
+from mrpatterns.toolkit import Matching, extensions, key_text
 
 
 class Bloom(Pattern):
@@ -46,13 +51,14 @@ class Bloom(Pattern):
         if self.keys is not None:
             listed, members = self._members(len(key))
         if self.filter is None:
-            bloom, _ = build(members, self.error_rate)
+            bloom, _ = build(self.plan, members, self.error_rate)
         else:
-            bloom = BloomFilter.from_bytes(self.plan.store.contents(self.filter), self.filter)
+            bloom = BloomFilter.from_bytes(self.plan.files.contents(self.filter), self.filter)
         rows = rows.map(partial(passes, bloom, ["key"]), "keep what passes the filter", python=True)
         if self.exact:
-            semi, members = Matching(["key"], "semi"), members.map(_as_right)
-            rows = (semi.replicated if fits_in_tasks(listed) else semi.shuffled)(rows, members)
+            strategy = Strategy("replicated" if fits_in_tasks(self.plan, listed) else "shuffle")
+            rights = members.select("key", right=pl.lit(""))
+            rows = matched(self.plan, Matching(["key"], "semi"), strategy, rows, rights)
         return rows.as_records("left")
 
     def _members(self, width: int) -> tuple[Records, Flow]:
@@ -69,10 +75,6 @@ class Bloom(Pattern):
             )
         columns = listed.read(**listed.keys(listed.columns))
         return listed, columns.map(lambda batch: key_text(batch).to_frame("key"))
-
-
-def _as_right(members: pl.DataFrame) -> pl.DataFrame:
-    return members.with_columns(right=pl.lit(""))
 
 
 if __name__ == "__main__":

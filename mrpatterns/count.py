@@ -4,14 +4,18 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import repeats
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.flow.steps import Order
-from mrpatterns.core.job.common import Value, group_by_setting
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, whole_number
-from mrpatterns.core.records.records import Records
+from mrpatterns import (
+    Flow,
+    Keys,
+    Order,
+    Pattern,
+    Records,
+    Value,
+    group_by_setting,
+    setting,
+    whole_number,
+)
+from mrpatterns.toolkit import repeats
 from mrpatterns.topn import Best
 
 
@@ -34,7 +38,7 @@ class Count(Pattern):
 
     def flow(self, records: Records) -> Flow:
         partials, keys = self.counted(records)
-        least = self.min_count
+        least, largest = self.min_count, Order("count", descending=True)
         counts = partials.step(
             keys,
             combine=partial(keys.aggregate, count=pl.col("count").sum()),
@@ -42,11 +46,9 @@ class Count(Pattern):
             about="add up the counts",
         )
         if self.top is not None:
-            ranked = counts.map(lambda totals: totals.rename({"count": "rank"}))
-            best = Best(self.top, Keys([]), tiebreak=tuple(keys)).of(ranked)
-            counts = best.map(lambda totals: totals.rename({"rank": "count"}))
+            counts = Best(self.top, Keys([]), [largest], tiebreak=list(keys)).of(counts)
         elif keys:
-            counts = counts.sort(Order("count", descending=True), *keys, optional=True)
+            counts = counts.sort(largest, *keys, optional=True)
         return counts.as_table(keys.labels, keys.types)
 
 

@@ -4,15 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import repeats
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.flow.lookup import unique
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, value
-from mrpatterns.core.records.records import Records
-from mrpatterns.core.records.spelling import as_written, spelled_plainly
+from mrpatterns import Flow, Keys, Pattern, Records, Value, setting, value
+from mrpatterns.toolkit import Layout, repeats, unique
 
 
 class Distinct(Pattern):
@@ -33,7 +26,7 @@ class Distinct(Pattern):
             rows = records.read(**keys, record=records.whole)
         else:
             keys = Keys.named("plain")
-            rows = records.read(plain=records.whole).map(partial(spelled_plainly, records.layout))
+            rows = records.read(plain=records.whole).map(partial(_spelled_plainly, records.layout))
         one_each = partial(_one_each, keys)
         kept = rows.step(
             keys,
@@ -41,14 +34,24 @@ class Distinct(Pattern):
             combine=one_each,
             about="keep one of each",
         )
-        return kept.map(as_written).as_records()
+        return kept.map(_as_written).as_records()
+
+
+def _spelled_plainly(layout: Layout, batch: pl.DataFrame) -> pl.DataFrame:
+    """Only if respelling changes `plain` does `record` keep the originals, as a second copy."""
+    plain = layout.plainly_spelled(batch["plain"])
+    return batch if plain is None else pl.DataFrame({"plain": plain, "record": batch["plain"]})
+
+
+def _as_written(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(record=pl.coalesce(n for n in ("record", "plain") if n in rows))
 
 
 def _one_each(keys: Keys, rows: pl.DataFrame) -> pl.DataFrame:
     if "record" not in rows.columns:  # the key is the record
         return unique(rows)
     if rows["record"].dtype == pl.String:
-        return keys.aggregate(as_written(rows), record=pl.col("record").min())
+        return keys.aggregate(_as_written(rows), record=pl.col("record").min())
     return rows.sort("record").unique(list(keys), keep="first")  # Parquet's rows have no min
 
 

@@ -1,12 +1,7 @@
 """Filtering: each record is judged alone, so there is nothing to shuffle."""
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, value
-from mrpatterns.core.records.fields import Field
-from mrpatterns.core.records.records import Records
+from mrpatterns import Flow, Keys, Pattern, Records, Value, setting, value
+from mrpatterns.toolkit import Field
 
 
 class Filter(Pattern):

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from mrpatterns.core.flow.aggregators import Aggregator, Part, Then
-from mrpatterns.errors import DataError
-from mrpatterns.formats.types.columns import as_text
+from mrpatterns import Aggregator, DataError, Then
+from mrpatterns.toolkit import Part, as_text
 
 State = Mapping[str, Part]
 

@@ -2,15 +2,8 @@
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.steps import Order
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, value
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.files import hive
-from mrpatterns.formats.output.writing import FOLDER
+from mrpatterns import Flow, Pattern, Records, UsageError, Value, setting, value
+from mrpatterns.toolkit import FOLDER, folder_key, folder_paths
 
 
 class Partition(Pattern):
@@ -33,15 +26,15 @@ class Partition(Pattern):
         names: list[str] = []
         for given, label in zip(self.by, keys.labels.values(), strict=True):
             if records.column_of(given) is None:
-                label = hive.column_name(label, lambda name: name in names or records.has(name))
+                label = folder_key(label, lambda name: name in names or records.has(name))
             names.append(label)
 
         def with_folder(batch: pl.DataFrame) -> pl.DataFrame:
-            return batch.select(hive.folders(names, batch[list(keys)]).alias(FOLDER), "record")
+            return batch.select(folder_paths(names, batch[list(keys)]).alias(FOLDER), "record")
 
         rows = records.read(**keys, record=records.whole).map(with_folder, "name each folder")
         about = "write each folder's records"
-        return rows.step(FOLDER, stream=iter, order=[Order(FOLDER)], about=about).as_records()
+        return rows.step(FOLDER, stream=iter, order=FOLDER, about=about).as_records()
 
 
 if __name__ == "__main__":

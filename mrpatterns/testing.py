@@ -6,7 +6,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import polars as pl
@@ -17,8 +17,8 @@ from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.report import Report, reporting_to
 from mrpatterns.core.flow.steps import InputBlocks, Kept
 from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.records.hooks import as_series
-from mrpatterns.runners.cluster.engine import DRIVER_BYTES, REDUCERS, Cluster, Stored
+from mrpatterns.formats.types.python import as_series
+from mrpatterns.runners.cluster.engine import DRIVER_BYTES, REDUCERS, Cluster
 from mrpatterns.runners.cluster.job import ClusterJob, payloads
 
 
@@ -124,9 +124,11 @@ def _combined_at_random(
     return partials
 
 
-class _Frames(Stored):
-    def __init__(self, frames: Kept | Iterator[pl.DataFrame]) -> None:
-        self._payloads = list(payloads(frames))
+class _Frames(Kept):
+    on_cluster = True
+
+    def __init__(self, stored: Iterator[bytes]) -> None:
+        self._payloads = list(stored)
 
     @property
     def size(self) -> int:
@@ -143,12 +145,12 @@ class _Capricious(Cluster):
         super().__init__(run)
         self._chance = chance
 
-    def upload(self, rows: Kept) -> Stored:
-        return _Frames(rows)
+    def upload(self, rows: Kept) -> Kept:
+        return _Frames(payloads(rows))
 
     def launch(
-        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
-    ) -> tuple[Stored, Report]:
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
+    ) -> tuple[Kept, Report]:
         chance, tasks = self._chance, []
         for branch, origin in enumerate(origins):
             size = (
@@ -161,10 +163,13 @@ class _Capricious(Cluster):
         job = pickle.loads(self.run.pickled(job))  # tasks get a copy, without the plan
         with reporting_to(Report()) as report:
             if job.shuffle is None:
-                return _Frames(frame for task in tasks for frame in job.map(task)), report
+                return _Frames(p for task in tasks for p in job.task("map", task, None)), report
             received = defaultdict(list)
-            for reducer, payload in (each for task in tasks for each in job.partials(task)):
+            for reducer, payload in (
+                each for task in tasks for each in job.task("map", task, None)
+            ):
                 received[reducer].append(from_bytes(payload))
             combine = job.shuffle.combine
             inputs = (_combined_at_random(received[n], combine, chance) for n in sorted(received))
-            return _Frames(f for some in inputs for f in job.reduce(map(to_bytes, some))), report
+            results = (job.task("reduce", map(to_bytes, some), None) for some in inputs)
+            return _Frames(chain.from_iterable(results)), report

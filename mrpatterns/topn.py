@@ -1,20 +1,27 @@
 """Top N: keep the best n of each batch, then the best n of those."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import concat
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.flow.steps import Order, Rows
-from mrpatterns.core.job.common import Value, group_by_setting
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, value, whole_number
-from mrpatterns.core.records.defaults import default_rank
-from mrpatterns.core.records.fields import in_order
-from mrpatterns.core.records.records import Records
+from mrpatterns import (
+    Flow,
+    Keys,
+    Order,
+    Pattern,
+    Records,
+    Value,
+    group_by_setting,
+    previous,
+    running_max,
+    running_sum,
+    setting,
+    value,
+    whole_number,
+)
+from mrpatterns.toolkit import default_rank
 
 
 class TopN(Pattern):
@@ -34,61 +41,61 @@ class TopN(Pattern):
 
     def flow(self, records: Records) -> Flow:
         groups = records.keys(self.group_by)
-        rank = default_rank(records) if self.by is None else records.typed(self.by)
-        ranks = dict(zip(("rank", "excess"), in_order(rank), strict=False))
-        best = Best(self.n, groups, not self.smallest, self.keep_ties, ranks=tuple(ranks))
-        return best.of(records.read(**groups, **ranks, record=records.whole)).as_records()
+        by = default_rank(records) if self.by is None else records.typed(self.by)
+        ranks = records.sort_keys([by], reverse=not self.smallest)
+        rows = records.read(**groups, **ranks, record=records.whole)
+        best = Best(self.n, groups, ranks.order)
+        return (best.with_ties(rows) if self.keep_ties else best.of(rows)).as_records()
 
 
 @dataclass(frozen=True)
 class Best:
-    """The first n rows of each group, by the `ranks` columns and then by the `tiebreak` columns."""
+    """The first n rows of each group in `order`, and then by the `tiebreak` columns."""
 
     n: int
     groups: Keys
-    largest: bool = True
-    keep_ties: bool = False
-    tiebreak: tuple[str, ...] = ("record",)
-    ranks: tuple[str, ...] = ("rank",)
+    order: Sequence[Order]
+    tiebreak: Sequence[str] = ("record",)
 
-    def of(self, flow: Flow) -> Flow:
-        about = (
-            f"keep the best {self.n} of each group" if self.groups else f"keep the best {self.n}"
-        )
-        keep = self.contenders if self.keep_ties else self.winners
-        best = flow.map(keep, about).step(
-            self.groups, combine=keep, stream=self.reduce, about=about
-        )
-        ranks = [Order(name, self.largest) for name in self.ranks]
-        return best.sort(*self.groups.order, *ranks, *self.tiebreak)
+    def of(self, rows: Flow) -> Flow:
+        about = f"keep the best {self.n}" + " of each group" * bool(self.groups)
+        best = rows.map(self.winners, about).step(self.groups, combine=self.winners, about=about)
+        return best.sort(*self.groups.order, *self.order, *self.tiebreak)
 
-    def contenders(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """The rows that are no worse than their group's nth."""
-        rank, n = pl.col("rank"), min(self.n, rows.height)
-        if rows["rank"].dtype == pl.Null:
-            return rows.clear()
-        if rows["rank"].dtype.is_nested():  # lists can be put in order, but have no minimum
-            return rows.filter(self.groups.over(rank.rank("min", descending=self.largest)) <= n)
-        if self.largest:
-            return rows.filter(rank >= self.groups.over(rank.top_k(n).min()))
-        return rows.filter(rank <= self.groups.over(rank.bottom_k(n).max()))
+    def with_ties(self, rows: Flow) -> Flow:
+        """Any number of rows may tie, so they are walked through and never all held."""
+        about = f"keep the best {self.n}, and their ties"
+        before: dict[str, Any] = {f"{name} before": previous(name) for name, _ in self.order}
+        is_new = [pl.col(name).ne_missing(pl.col(f"{name} before")) for name, _ in self.order]
+        ranked = rows.map(self.contenders, about).scan(
+            self.groups,
+            self.order,
+            combine=self.contenders,
+            ties_matter=False,
+            about=about,
+            **before,
+            place=running_sum(1),
+            standing=running_max(pl.when(pl.any_horizontal(is_new)).then("place")),
+        )
+        best = ranked.filter(pl.col("standing") <= self.n)
+        return best.sort(*self.groups.order, *self.order, *self.tiebreak)
 
     def winners(self, rows: pl.DataFrame) -> pl.DataFrame:
-        descending = [self.largest] * len(self.ranks) + [False] * len(self.tiebreak)
-        rows = self.contenders(rows).sort(
-            *self.ranks, *self.tiebreak, descending=descending, nulls_last=True
-        )
+        names, descending = zip(*self.order, *map(Order, self.tiebreak), strict=True)
+        rows = self.contenders(rows).sort(names, descending=descending, nulls_last=True)
         return rows.filter(self.groups.over(pl.int_range(pl.len())) < self.n)
 
-    def reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
-        winners = rows.fold(self.winners)
-        if not self.keep_ties:
-            yield winners
-            return
-        for frame in rows:  # any number may tie, so they are never all held at once
-            both = concat([winners, frame])  # so that integer ranks can meet decimal ones
-            best, rest = both[: winners.height], both[winners.height :]
-            yield rest.join(best, on=[*self.groups, *self.ranks], how="semi", nulls_equal=True)
+    def contenders(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows that are no worse than their group's nth, which takes no sort to find."""
+        (name, largest), n = self.order[0], min(self.n, rows.height)
+        rank = pl.col(name)
+        if rows[name].dtype == pl.Null:
+            return rows.clear()
+        if rows[name].dtype.is_nested():  # lists can be put in order, but have no minimum
+            return rows.filter(self.groups.over(rank.rank("min", descending=largest)) <= n)
+        if largest:
+            return rows.filter(rank >= self.groups.over(rank.top_k(n).min()))
+        return rows.filter(rank <= self.groups.over(rank.bottom_k(n).max()))
 
 
 if __name__ == "__main__":

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.job.settings import setting
-from mrpatterns.core.records.records import Records
+from mrpatterns import Flow, Keys, Records, setting
 from mrpatterns.count import Count, count_rows
 
 

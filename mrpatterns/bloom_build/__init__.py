@@ -6,21 +6,24 @@ from functools import partial
 
 import polars as pl
 
+from mrpatterns import (
+    DataError,
+    Flow,
+    Keys,
+    Pattern,
+    Records,
+    UsageError,
+    Value,
+    measures,
+    number_between,
+    setting,
+    value,
+    whole_number,
+)
 from mrpatterns.bloom_build import bloom_filter
 from mrpatterns.bloom_build import parts as bloom_parts
-from mrpatterns.bloom_build.bloom_filter import BloomFilter
-from mrpatterns.core.flow.explain import amount
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import ALWAYS_FITS
-from mrpatterns.core.flow.hashing import key_text
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.flow.lookup import unique
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import number_between, setting, value, whole_number
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import DataError, UsageError
-from mrpatterns.measures import Count
+from mrpatterns.bloom_build.bloom_filter import BloomFilter as BloomFilter
+from mrpatterns.toolkit import Plan, amount, key_text
 
 
 class BloomBuild(Pattern):
@@ -41,14 +44,14 @@ class BloomBuild(Pattern):
     def flow(self, records: Records) -> Flow:
         if self.save is None:
             raise UsageError("say where the filter goes, with --save")
-        existing = self.plan.store.existing_file(self.save)
+        existing = self.plan.files.existing_file(self.save)
         if existing and not bloom_filter.is_filter_file(existing):
             raise UsageError(f"{self.save} exists and is not a Bloom filter, so it is left alone")
         built, keys = build(
-            records.read(**key_of(records, self.key)), self.error_rate, self.capacity
+            self.plan, records.read(**key_of(records, self.key)), self.error_rate, self.capacity
         )
         if not self.plan.explaining:
-            self.plan.store.save(self.save, built.save)
+            self.plan.files.save(self.save, built.save)
         report = {"keys": keys, "bytes": built.bits.nbytes, "expected_error": built.expected_error}
         return self.plan.constant(pl.DataFrame(report))
 
@@ -60,15 +63,17 @@ def key_of(records: Records, key: Value) -> Keys:
     return records.keys(records.columns if is_cell else key)
 
 
-def build(keys: Flow, error_rate: float, capacity: int | None = None) -> tuple[BloomFilter, int]:
+def build(
+    plan: Plan, keys: Flow, error_rate: float, capacity: int | None = None
+) -> tuple[BloomFilter, int]:
     """The filter of a flow whose columns are a key, and the exact number of distinct keys."""
     texts = keys.map(lambda batch: key_text(batch).drop_nulls().to_frame("key"))
-    distinct = texts.step("key", combine=unique, about="keep one of each key").keep()
-    count = distinct.aggregate(keys=("key", Count())).collect().item()
+    distinct = texts.distinct("key").keep()
+    count = distinct.aggregate(keys=("key", measures.Count())).collect().item()
     if capacity is not None and count > capacity:
         raise DataError(f"there are {count} distinct keys, more than --capacity {capacity}")
     hashes, bits = bloom_filter.shape(capacity or count, error_rate)
-    if bits // 8 > max(keys.plan.memory, ALWAYS_FITS):
+    if bits // 8 > plan.room():
         raise DataError(f"the filter would take {amount(bits // 8)}, which is more than --memory")
     built = BloomFilter(capacity or count, error_rate)
     segments = distinct.step(

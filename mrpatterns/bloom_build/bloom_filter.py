@@ -12,10 +12,8 @@ import polars as pl
 from bitarray import bitarray
 from numpy.typing import NDArray
 
-from mrpatterns.core.flow.hashing import murmur
-from mrpatterns.core.records.hooks import as_series
-from mrpatterns.errors import DataError
-from mrpatterns.formats.types.columns import as_text
+from mrpatterns import DataError
+from mrpatterns.toolkit import as_series, as_text, murmur
 
 _MAGIC, _VERSION = b"\x89MRBLOOM", 1
 _HEADER = struct.Struct("<8sHHQQd")  # magic, version, hashes, bits, capacity, error rate

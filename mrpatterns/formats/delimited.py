@@ -26,6 +26,7 @@ from mrpatterns.formats.layout import (
     split_lines,
 )
 from mrpatterns.formats.names import frame_of, unnamed
+from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.quoting import (
     UNCLOSED,
     Quoting,
@@ -258,6 +259,15 @@ class Delimited(Layout):
 
     def as_written(self) -> "Delimited":
         return replace(self, comment=None)
+
+    def plainly_spelled(self, records: pl.Series) -> pl.Series | None:
+        """`"a",1` is the same record as `a,1`."""
+        if not records.str.contains('"', literal=True).any():
+            return None
+        return self.render(self.cells(records, self.columns), {})
+
+    def read_back(self) -> InputOptions:
+        return InputOptions(self.format, self.delimiter, self.quoted, bool(self.header(False)))
 
     def header(self, required: bool) -> bytes:
         if self.header_line is not None:

@@ -8,7 +8,14 @@ from itertools import accumulate
 
 import polars as pl
 
-from mrpatterns.formats.jsontext import PLAIN_OBJECT, decoded, member_column, members, unwrapped
+from mrpatterns.formats import jsontext
+from mrpatterns.formats.jsontext import (
+    PLAIN_OBJECT,
+    decoded,
+    member_column,
+    member_decoder,
+    members,
+)
 from mrpatterns.formats.layout import (
     RECORD,
     ROW,
@@ -87,10 +94,7 @@ class JsonLines(Layout):
 
 def field_names(records: pl.Series) -> list[str]:
     """The top-level fields that occur in any of the records, in the order first seen."""
-    import msgspec
-
-    decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-    shapes = dict.fromkeys(map(tuple, map(decode, records.to_list())))
+    shapes = dict.fromkeys(map(tuple, map(member_decoder().decode, records.to_list())))
     return list(dict.fromkeys(name for shape in shapes for name in shape))
 
 
@@ -103,7 +107,7 @@ def _fields(objects: bytes, paths: Sequence[str]) -> list[pl.Series]:
 
     def at(path: str) -> pl.Series:
         parent, _, rest = path.partition(".")
-        cells = unwrapped(_mended(unnamed(top[path]), objects, path))
+        cells = jsontext.unwrapped(_mended(unnamed(top[path]), objects, path))
         if not rest:
             return cells
         inner = _mended(unnamed(top[parent]), objects, parent, as_key=False)
@@ -149,14 +153,11 @@ def _too_deep(records: pl.Series) -> pl.Series:
 
 def _broken(records: pl.Series) -> list[int]:
     """The records that Polars refuses; it does not say which."""
-    import msgspec
-
-    decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-    broken = []
+    decode, broken = member_decoder().decode, []
     for index, record in enumerate(records):
         try:
             decode(record)
-        except (msgspec.DecodeError, RecursionError):
+        except (ValueError, RecursionError):
             broken.append(index)
     return sorted([*broken, *_refused(records.clone().scatter(broken, "{}"), 0)])
 

@@ -1,5 +1,6 @@
 """JSON values as text: taking them apart and putting them together without changing a digit."""
 
+import functools
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -67,11 +68,17 @@ def load(text: str) -> Any:
     return json.loads(text, object_hook=_plain if '"$' in text else None)
 
 
-def members(objects: Iterable[str | None]) -> list[dict[str, Any]]:
-    """Each object's fields, their values left as JSON text. Anything else has no fields."""
+@functools.cache
+def member_decoder() -> Any:
+    """msgspec's decoder of an object into its fields, each left as JSON text."""
     import msgspec
 
-    decode = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+    return msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def members(objects: Iterable[str | None]) -> list[dict[str, Any]]:
+    """Each object's fields, their values left as JSON text. Anything else has no fields."""
+    decode = member_decoder().decode
     return [decode(text) if text and text.lstrip().startswith("{") else {} for text in objects]
 
 

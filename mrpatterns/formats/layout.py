@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Protocol, cast
 import polars as pl
 
 from mrpatterns.formats.files.decoding import NOT_UTF8
+from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.types.columns import ColumnType
 
 # A reader's frame holds these beside the input's own columns, so no real name may equal them.
 ROW = "\x1frow"  # the record's line within its block, from 0
 RECORD = "\x1frecord"  # the record as it was written
+FOLDER = "\x1ffolder"  # in a result, the subfolder that the row goes to
 
 Types = Mapping[str, ColumnType]
 
@@ -33,6 +35,7 @@ class Layout:
     extension: ClassVar[str]
     open_ended: ClassVar[bool] = False  # a record may have fields that `columns` lacks
     multiline: ClassVar[bool] = False  # a record may span lines
+    typed: ClassVar[bool] = False  # cells have dtypes of their own, and a record is a struct
     python: ClassVar[bool] = False  # reading holds the interpreter's lock
 
     def boundary(self, data: bytes) -> int:
@@ -70,6 +73,21 @@ class Layout:
     def as_written(self) -> "Layout":
         """The layout of the RECORD values that `read` gives."""
         return self
+
+    def dtype_of(self, column: str) -> pl.DataType:
+        return pl.String()
+
+    def never_blank(self, records: pl.Series) -> pl.Series:
+        """New records, spelled so that none would be skipped as blank when it is read back."""
+        return records
+
+    def plainly_spelled(self, records: pl.Series) -> pl.Series | None:
+        """The one spelling that equal records share; None if they all have it already."""
+        return None
+
+    def read_back(self) -> InputOptions:
+        """The options that read what this layout wrote, with nothing left to guess."""
+        return InputOptions(self.format)
 
     def header(self, required: bool) -> bytes:
         """The line to put above the records. `required` asks for one even if none was read."""

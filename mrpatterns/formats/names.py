@@ -1,6 +1,8 @@
-"""Column names are data, but Polars takes `*` and `^a$` for patterns, even on a lone Series."""
+"""Column names: how they compare, how a clash is avoided, and how Polars is kept from taking
+`*` or `^a$` for a pattern, which it does even on a lone Series.
+"""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Concatenate, ParamSpec
 
@@ -8,6 +10,15 @@ import polars as pl
 
 Rest = ParamSpec("Rest")
 SeriesFunction = Callable[Concatenate[pl.Series, Rest], pl.Series]
+
+
+def fold(name: str) -> str:
+    """A column name as it is compared: letter case and surplus spaces do not count.
+
+    >>> fold(" Unit  Price") == fold("unit price")
+    True
+    """
+    return " ".join(name.casefold().split())
 
 
 def inert(name: str) -> str:
@@ -36,3 +47,34 @@ def name_safe(function: SeriesFunction[Rest]) -> SeriesFunction[Rest]:
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
     """Given a list, Polars would invent a name in place of an empty one."""
     return pl.DataFrame({column.name: column for column in columns})
+
+
+def free_name(name: str, is_taken: Callable[[str], bool], spelling: str) -> str:
+    """`name`, respelled as often as it takes to be free. `{stem}` is the name as given, `{name}`
+    the last try and `{n}` the number of this one.
+
+    >>> free_name("a", {"a", "a_"}.__contains__, "{name}_")
+    'a__'
+    >>> free_name("a", {"a", "a_2"}.__contains__, "{stem}_{n}")
+    'a_3'
+    """
+    stem, n = name, 1
+    while is_taken(name):
+        n += 1
+        name = spelling.format(stem=stem, name=name, n=n)
+    return name
+
+
+def right_names(left: Iterable[str], right: Sequence[str]) -> dict[str, str]:
+    """A join's `right` columns, by their names in the result. Letter case tells none apart.
+
+    >>> right_names(["k", "X"], ["x", "y"])
+    {'x_right': 'x', 'y': 'y'}
+    """
+    taken, names = set(map(fold, left)), {}
+    for column in right:
+        others = set(right) - {column}
+        name = free_name(column, lambda n: fold(n) in taken or n in others, "{name}_right")  # noqa: B023
+        taken.add(fold(name))
+        names[name] = column
+    return names

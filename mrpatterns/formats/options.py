@@ -24,12 +24,3 @@ class InputOptions:
     named: frozenset[str] = frozenset()  # folded names that it uses, which give a header away
     prefix: str = "--"  # how this input's flags start, for messages
     pages_only: bool = False  # among web pages, leave their images and style sheets alone
-
-
-def fold(name: str) -> str:
-    """A column name as it is compared: letter case and surplus spaces do not count.
-
-    >>> fold(" Unit  Price") == fold("unit price")
-    True
-    """
-    return " ".join(name.casefold().split())

@@ -8,8 +8,7 @@ import polars as pl
 from mrpatterns.errors import DataError
 from mrpatterns.formats.files.blocks import Block, Span
 from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject, Types
-from mrpatterns.formats.names import frame_of
-from mrpatterns.formats.options import fold
+from mrpatterns.formats.names import fold, frame_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Parquet(Layout):
 
     format = "parquet"
     extension = ".parquet"
+    typed = True
 
     @classmethod
     def of(cls, path: str, label: str) -> "Parquet":
@@ -33,9 +33,18 @@ class Parquet(Layout):
             raise DataError(f"{label}: this is not a whole Parquet file ({error})") from None
         return cls(tuple(schema), tuple(schema.values()))
 
+    @classmethod
+    def holding(cls, records: pl.Series) -> "Parquet":
+        """The layout of records that are structs."""
+        schema = records.struct.unnest().schema
+        return cls(tuple(schema), tuple(schema.values()))
+
     @property
     def schema(self) -> pl.Schema:
         return pl.Schema(zip(self.columns, self.dtypes, strict=False))
+
+    def dtype_of(self, column: str) -> pl.DataType:
+        return self.schema[column]
 
     def blocks(self, path: str, span: Span, size: int) -> Iterator[Block]:
         """Row groups, the large ones in slices."""

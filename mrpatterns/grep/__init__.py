@@ -6,16 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.text import Text
-from mrpatterns.formats.types.columns import as_text
+from mrpatterns import Flow, Keys, Pattern, Records, UsageError, setting
 from mrpatterns.grep import ere
+from mrpatterns.toolkit import InputOptions, Text, as_text
 
 
 class Grep(Pattern):

@@ -7,7 +7,7 @@ import re
 
 import polars as pl
 
-from mrpatterns.errors import UsageError
+from mrpatterns import UsageError
 
 # As glibc has them in a UTF-8 locale. Rust's own [[:alpha:]] and the rest are ASCII only.
 _ALNUM = r"\p{Alphabetic}\p{Nd}"

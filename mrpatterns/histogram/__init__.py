@@ -6,19 +6,24 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.flow.report import tally
-from mrpatterns.core.job import settings
-from mrpatterns.core.job.common import Value, group_by_setting
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import number_between, setting, whole_number
-from mrpatterns.core.records.defaults import default_number
-from mrpatterns.core.records.records import Records
+from mrpatterns import (
+    Flow,
+    Keys,
+    Pattern,
+    Records,
+    UsageError,
+    Value,
+    group_by_setting,
+    number_between,
+    setting,
+    tally,
+    value,
+    whole_number,
+)
 from mrpatterns.count import count_rows
-from mrpatterns.errors import UsageError
 from mrpatterns.histogram.bins import Bins
 from mrpatterns.measures import Max, Min
+from mrpatterns.toolkit import default_number
 
 
 class Histogram(Pattern):
@@ -30,9 +35,7 @@ class Histogram(Pattern):
 
     example = "sales.csv --value price --width 50"
 
-    value: Value = setting(
-        None, "the number to bin (default: the last numeric column)", settings.value
-    )
+    value: Value = setting(None, "the number to bin (default: the last numeric column)", value)
     bins: int | None = setting(
         None, "this many equal bins over the values' range (default: 10)", whole_number(1)
     )
@@ -63,7 +66,7 @@ class Histogram(Pattern):
             reduce=partial(bins.listed, groups),
             about="add up the counts, and list the empty bins too",
         )
-        self.plan.afterwards.append(_left_out)
+        self.plan.afterwards(_left_out)
         counts = counts.sort(*groups.order, "low", "high", optional=True)
         return counts.as_table(groups.labels, groups.types, bars="count")
 

@@ -8,9 +8,8 @@ from typing import cast
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import sliced
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.errors import DataError
+from mrpatterns import DataError, Keys
+from mrpatterns.toolkit import sliced
 
 _MOST_EMPTY = 10_000
 BIN, FIRST, LAST = pl.col("bin"), pl.col("first"), pl.col("last")

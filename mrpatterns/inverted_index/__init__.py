@@ -5,16 +5,9 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.report import tally
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.settings import setting, value
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.types.columns import ColumnType, as_json, as_text
-from mrpatterns.inverted_index.postings import Postings
-from mrpatterns.measures import Count
+from mrpatterns import Flow, Records, UsageError, Value, key_sum, measures, setting, tally, value
+from mrpatterns.inverted_index.postings import as_lists, paged
+from mrpatterns.toolkit import ColumnType, InputOptions, as_json, as_text, key_order
 from mrpatterns.wordcount.words import Tokenizer, WordPattern
 
 
@@ -45,19 +38,23 @@ class InvertedIndex(WordPattern):
             text = "text" if records.layout.open_ended else "line"
         id = records.file if self.id is None else records.key(self.id)
         documents = records.read(id=id, text=records.key(text)).map(_with_ids)
-        self.plan.afterwards.append(_report)
+        self.plan.afterwards(_report)
         tokenizer = self.tokenizer()
         terms = partial(_with_positions, tokenizer) if self.positions else tokenizer.counts
         rows = documents.map(terms, "count each document's terms", python=tokenizer.python)
         total = None
         if self.tfidf:
-            ids = records.read(id=id).step(
-                "id", map=pl.DataFrame.unique, combine=pl.DataFrame.unique
-            )
-            total = ids.aggregate(total=("id", Count())).collect().item()
-        labels, entries = ("term", "documents", "postings"), partial(_entries, id.type, total)
-        postings = Postings(labels, ColumnType(), id.type, _merged, entries)
-        return postings.of(rows.map(lambda batch: batch.rename({"word": "key"})))
+            ids = records.read(id=id).distinct("id")
+            total = ids.aggregate(total=("id", measures.Count())).collect().item()
+        postings = rows.map(lambda batch: batch.rename({"word": "key"}).drop_nulls("key")).scan(
+            "key",
+            key_order("id", id.type),
+            merge=_merged,
+            about="list each key's ids",
+            total=key_sum(1),
+            **paged(partial(_entries, id.type, total)),
+        )
+        return as_lists(postings, ColumnType(), "term", "documents", "postings")
 
 
 def _with_ids(documents: pl.DataFrame) -> pl.DataFrame:

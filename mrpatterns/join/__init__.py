@@ -1,18 +1,25 @@
 """Joins: reduce-side, map-side with a replicated table, or reduce-side after a Bloom filter."""
 
+from functools import partial
 from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.matching import HOWS, Matching
-from mrpatterns.core.job.common import Value, second_input
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import one_of, setting, source, value
-from mrpatterns.core.records.pairing import LeftOnly, Pairing
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.join import strategy as join_strategy
+from mrpatterns import (
+    Flow,
+    Pattern,
+    Records,
+    UsageError,
+    Value,
+    one_of,
+    second_input,
+    setting,
+    source,
+    value,
+)
+from mrpatterns.join.hot_keys import HotKeys
+from mrpatterns.join.strategy import AS_ASKED, HOWS, STRATEGIES, Strategy, choose
+from mrpatterns.toolkit import LeftOnly, Matching, Pairing, Plan, concat, if_within
 
 
 @second_input("right")
@@ -30,35 +37,31 @@ class Join(Pattern):
     left_on: Value = setting(None, "the left side's key", value, "KEY", commas=True)
     right_on: Value = setting(None, "the right side's key", value, "KEY", commas=True)
     how: str = setting("inner", "which records to keep", one_of(*HOWS))
-    strategy: str = setting("auto", "how they meet", one_of(*join_strategy.STRATEGIES))
+    strategy: str = setting("auto", "how they meet", one_of(*STRATEGIES))
 
     def flow(self, records: Records) -> Flow:
         self._check()
         left, right = records, self.open(self.right, "right")
-        strategy = join_strategy.choose(self.strategy, self.how, left, right)
-        self.plan.reasons.append(f"strategy: {strategy.name} ({strategy.why})")
+        strategy = choose(self.plan, self.strategy, self.how, left, right)
+        self.plan.explain(f"strategy: {strategy.name} ({strategy.why})")
 
         on = ["''"] if self.how == "cross" else self.on  # a key that all records share
         left_keys, right_keys = left.keys(on or self.left_on), right.keys(on or self.right_on)
-        matching = Matching(list(left_keys), self.how, f"join {next(self.plan.numbers)}: ")
-        self.plan.afterwards.append(matching.report)
+        matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
+        self.plan.afterwards(matching.report)
+        # Tag: beside its keys, each record is in a column that is named after its side.
         pairing = Pairing(left, right, self.on, self.how) if matching.makes_pairs else LeftOnly()
         lefts, rights = pairing.left_rows(left, left_keys), pairing.right_rows(right, right_keys)
 
         if strategy.thins == "left":
-            lefts = _thinned(lefts, "left", matching, by=right.read(**right_keys))
+            lefts = _thinned(self.plan, lefts, "left", matching, by=right.read(**right_keys))
         if strategy.thins == "right":
             keys = left.read(**left_keys)
-            if join_strategy.is_computed(left):  # a sample, say, need not come out the same twice
+            if left.is_computed:  # a sample, say, need not come out the same twice
                 lefts = lefts.keep()
                 keys = lefts.select(*left_keys)
-            rights = _thinned(rights, "right", matching, by=keys)
-        reducers = join_strategy.reducers(left, right)
-        if strategy.name == "replicated":
-            matched = matching.replicated(lefts, rights, reducers, insist=self.strategy != "auto")
-        else:
-            matched = matching.shuffled(lefts, rights, reducers)
-        return pairing.records(matched, right_keys)
+            rights = _thinned(self.plan, rights, "right", matching, by=keys)
+        return pairing.records(matched(self.plan, matching, strategy, lefts, rights), right_keys)
 
     def _check(self) -> None:
         if not self.right:
@@ -72,11 +75,30 @@ class Join(Pattern):
             raise UsageError("--left-on and --right-on need the same number of keys")
 
 
-def _thinned(rows: Flow, side: str, matching: Matching, by: Flow) -> Flow:
+def matched(plan: Plan, matching: Matching, strategy: Strategy, left: Flow, right: Flow) -> Flow:
+    """The pairs of tagged rows: looked up in every mapper, or brought together by a shuffle."""
+    lefts = left.map(partial(matching.needed, "left"))
+    rights = right.map(partial(matching.needed, "right"))
+    if strategy.name == "replicated":
+        # A compressed file's size says little about its rows, so they may yet prove too large.
+        if held := if_within(plan.room(1 / 2), rights.batches(here=True)):
+            return lefts.map(matching.against(concat(held)), "look up each key")
+        if strategy.why == AS_ASKED:
+            raise UsageError("the right side will not fit in --memory; use another strategy")
+        plan.say("the side to look keys up in is too large for --memory, so both are shuffled")
+    key = matching.keys
+    if strategy.reducers > 1:
+        sides = {"left": left, "right": right} if matching.makes_pairs else {"left": left}
+        hot, key = HotKeys.find(key, strategy.reducers, **sides), [*key, "salt"]
+        lefts, rights = hot.salted("left", lefts), hot.salted("right", rights)
+    return (lefts + rights).step(key, stream=matching.reduce, about="match the two sides")
+
+
+def _thinned(plan: Plan, rows: Flow, side: str, matching: Matching, by: Flow) -> Flow:
     """Without the rows that a Bloom filter of the other side's keys rules out."""
     from mrpatterns.bloom_build import build, passes
 
-    bloom, _ = build(by, error_rate=0.01)
+    bloom, _ = build(plan, by, error_rate=0.01)
 
     def thin(batch: pl.DataFrame) -> pl.DataFrame:
         kept = passes(bloom, matching.keys, batch)

@@ -10,14 +10,16 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import size_of, sliced
+from mrpatterns import Flow
+from mrpatterns.toolkit import size_of, sliced
 
 _COPIES_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
 class HotKeys:
+    """The keys that would overload a reducer, and over how many `salts` to spread each."""
+
     keys: Sequence[str]
     dealers: pl.DataFrame  # each hot key, and in `dealer` the side that has more of it
     salts: int
@@ -61,12 +63,7 @@ class HotKeys:
             yield some.with_columns(salt=pl.int_ranges(1, self.salts), copy=True).explode("salt")
 
 
-def originals(rows: pl.DataFrame) -> pl.DataFrame:
-    """Without the copies that salting made, which must not be counted or reported unmatched."""
-    return rows.remove(pl.col("copy")) if "copy" in rows.columns else rows
-
-
 def _commonest(keys: Sequence[str], count: int, side: str, batch: pl.DataFrame) -> pl.DataFrame:
-    """The `share`s of these rows add up to the batch's size."""
+    """A batch's `count` commonest keys. Its size is spread over their `share`s, to be summed."""
     counts = batch.group_by(keys).agg(rows=pl.len().cast(pl.Int64)).top_k(count, by="rows")
     return counts.with_columns(side=pl.lit(side), share=batch.height / max(counts.height, 1))

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.steps import Order
-from mrpatterns.core.job.common import Value, second_input
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import pair, setting, source, value
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.jsonl import JsonLines
+from mrpatterns import (
+    Flow,
+    Order,
+    Pattern,
+    Records,
+    UsageError,
+    Value,
+    second_input,
+    setting,
+    source,
+    value,
+)
 from mrpatterns.nest.nesting import Nesting, tagged
+from mrpatterns.toolkit import JsonLines, pair
 
 
 @second_input("child")
@@ -54,12 +59,8 @@ class Nest(Pattern):
         keys = children.keys(self._for_list(name, self.child_on) or self.on)
         if len(keys) != len(self.on):
             raise UsageError("--on and --child-on need the same number of keys")
-        fields, order = {}, []
-        sort_keys = children.sort_keys(self._for_list(name, self.order_by))
-        for index, (field, descending) in enumerate(sort_keys):
-            fields[f"{name} {index}"] = field
-            order.append(Order(f"{name} {index}", descending))
-        return children.read_as_json(**keys, **fields), order
+        by = children.sort_keys(self._for_list(name, self.order_by), name=f"{name} ")
+        return children.read_as_json(**keys, **by), by.order
 
     def _for_list(self, name: str, items: Sequence[Any]) -> list[Any]:
         """The items meant for one list or, if there are none, those meant for all."""

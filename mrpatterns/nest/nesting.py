@@ -6,12 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import concat, sliced
-from mrpatterns.core.flow.report import BadRecords
-from mrpatterns.core.flow.steps import Order, Rows
-from mrpatterns.formats.files.decoding import RECORD_LIMIT, TOO_LONG
-from mrpatterns.formats.jsonl import JsonLines
+from mrpatterns import Flow, Order, Rows
+from mrpatterns.toolkit import RECORD_LIMIT, BadRecords, JsonLines, concat, sliced
 
 _LIST, _RECORD = pl.col("list"), pl.col("record")
 
@@ -83,4 +79,4 @@ class Nesting:
             yield documents.filter(~too_long)
 
     def _too_long(self, parents: pl.Series) -> None:
-        self.bad_records.among(parents, f"with its children, {TOO_LONG}")
+        self.bad_records.among(parents, "with its children, the record is longer than 16 MB")

@@ -6,17 +6,10 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, value
-from mrpatterns.core.records.fields import Field
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.types.columns import ColumnType, as_json
-from mrpatterns.inverted_index.postings import Postings
+from mrpatterns import Flow, Pattern, Records, UsageError, Value, key_sum, setting, value
+from mrpatterns.inverted_index.postings import as_lists, paged
 from mrpatterns.reverse_links.links import links_of_pages, resolved_links
+from mrpatterns.toolkit import ColumnType, Field, InputOptions, as_json, key_order
 
 
 class ReverseLinks(Pattern):
@@ -39,26 +32,28 @@ class ReverseLinks(Pattern):
         return replace(options, pages_only=True)
 
     def flow(self, records: Records) -> Flow:
-        source_type = target_type = ColumnType()
+        links, source_type, target_type = self._turned_round(records)
+        sources = links.map(pl.DataFrame.drop_nulls).scan(
+            "key",
+            key_order("id", source_type),
+            merge=_without_repeats,
+            about="list each key's ids",
+            total=key_sum(1),
+            **paged(lambda rows: as_json(rows["id"], source_type)),
+        )
+        return as_lists(sources, target_type, "target", "count", "sources")
+
+    def _turned_round(self, records: Records) -> tuple[Flow, ColumnType, ColumnType]:
+        """The map: each link with its source as `id` and its target as `key`, and their types."""
         if records.has("links") and records.has("page") and self.target is None:
-            pages = records.read("page", "base", "links")
-            links = pages.map(
-                partial(links_of_pages, self.base_url), "resolve the links", python=True
-            )
+            links, resolve = records.read("page", "base", "links"), links_of_pages
         else:
             source, target = self._end(records, "source", 0), self._end(records, "target", 1)
-            links = records.read(id=source, key=target)
-            if self.base_url:
-                links = links.map(
-                    partial(resolved_links, self.base_url), "resolve the links", python=True
-                )
-            else:
-                source_type, target_type = source.type, target.type
-        labels = ("target", "count", "sources")
-        postings = Postings(
-            labels, target_type, source_type, _distinct, lambda r: as_json(r["id"], source_type)
-        )
-        return postings.of(links)
+            links, resolve = records.read(id=source, key=target), resolved_links  # type: ignore[assignment]
+            if not self.base_url:
+                return links, source.type, target.type
+        links = links.map(partial(resolve, self.base_url), "resolve the links", python=True)
+        return links, ColumnType(), ColumnType()
 
     def _end(self, records: Records, name: str, position: int) -> Field:
         given = getattr(self, name)
@@ -74,6 +69,6 @@ class ReverseLinks(Pattern):
         return records.key(records.columns[position])
 
 
-def _distinct(rows: pl.DataFrame) -> pl.DataFrame:
+def _without_repeats(rows: pl.DataFrame) -> pl.DataFrame:
     new = [pl.col(name).ne_missing(pl.col(name).shift()) for name in ("key", "id")]
     return rows.filter(pl.any_horizontal(new))  # they are sorted

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -12,9 +13,17 @@ import polars as pl
 
 from mrpatterns.core.flow.explain import describe
 from mrpatterns.core.flow.frames import compact, size_of
+from mrpatterns.core.flow.launch import Engine
 from mrpatterns.core.flow.report import Report, reporting_to
-from mrpatterns.core.flow.steps import Branch, InputBlocks, Map, Step, apply, inputs_behind
-from mrpatterns.core.job.plan import Engine
+from mrpatterns.core.flow.steps import (
+    Branch,
+    InputBlocks,
+    Map,
+    Step,
+    apply,
+    inputs_behind,
+    shared_steps,
+)
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.folders import new_folder
@@ -27,7 +36,7 @@ _PROCESS_START = 0.25  # seconds; Python work that takes less is done before pro
 
 
 def mapped(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
-    """The frames that `item` becomes, let go of whatever large block they came from."""
+    """The frames that `item` becomes. A small one is copied, so that its block can be freed."""
     size = (
         item.size
         if isinstance(item, Block)
@@ -40,7 +49,7 @@ def mapped(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
 
 
 def mapped_ahead(maps: Sequence[Map], limit: int, item: Any) -> Iterable[pl.DataFrame]:
-    """A thread makes the first frames. Whoever wants more makes those, so none pile up."""
+    """`mapped`, with the first `limit` bytes made now and the rest only when asked for."""
     frames, made = mapped(maps, item), []
     for frame in frames:
         made.append(frame)
@@ -54,6 +63,8 @@ def _all_frames(maps: Sequence[Map], item: Any) -> list[pl.DataFrame]:
 
 
 class Embedded:
+    """The engine that runs steps in this process, on all its cores."""
+
     def __init__(self, workspace: Workspace, progress: Progress) -> None:
         self.workspace, self.progress = workspace, progress
         self.report, self.memory = Report(), workspace.memory
@@ -67,9 +78,9 @@ class Embedded:
             inputs = [origin.sample.input for origin in inputs_behind(branches)]
             readings = Counter(file for input in inputs for file in input.files)
             for file in (file for file, count in readings.items() if count == 1):
-                inputs[0].store.last_pass(file)
+                inputs[0].access.last_pass(file)
         report = Report()
-        frames = self._frames(branches, report)
+        frames = self._frames(branches, report, dict.fromkeys(shared_steps(branches)))
         with closing(frames):  # type: ignore[type-var]
             while True:
                 with reporting_to(report):
@@ -80,23 +91,28 @@ class Embedded:
         self.report.add_pass(report)
 
     def keep(self, branches: Sequence[Branch]) -> Pile:
-        pile = Pile(self.workspace)
-        for frame in self.frames(branches):
-            pile.add(frame)
-        return pile
+        return Pile.of(self.frames(branches), self.workspace)
 
     def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
         with new_folder(folder) as draft:
             output.write_parts(self.frames(branches), draft, 0)
 
-    def _frames(self, branches: Sequence[Branch], report: Report) -> Iterator[pl.DataFrame]:
+    def _frames(
+        self, branches: Sequence[Branch], report: Report, shared: dict[Step, Pile | None]
+    ) -> Iterator[pl.DataFrame]:
+        """A `shared` step runs for the first branch that reads it, and is kept for the others."""
         for branch in branches:
             origin, maps = branch.origin, branch.maps
             items: Iterable[Any]
             if isinstance(origin, InputBlocks):
                 items = self._blocks(origin, any(map.python for map in maps))
+            elif isinstance(origin, Step) and origin in shared:
+                alone = Branch(replace(origin))  # a copy, which is not shared
+                items = shared[origin] = shared[origin] or Pile.of(
+                    self._frames([alone], report, shared), self.workspace
+                )
             elif isinstance(origin, Step):
-                partials = self._frames(origin.branches, report)
+                partials = self._frames(origin.branches, report, shared)
                 pile = gathered(partials, origin.shuffle, self.workspace)
                 items = self._counted(reducer_inputs(pile, origin.shuffle), "reduce", pile.size)
                 maps = (origin.shuffle.reduce, *maps)
@@ -164,6 +180,10 @@ class Rehearsal(Embedded):
 
     def frames(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
         self.sub_jobs.append(describe(branches, self.memory))
+        return self.unlisted(branches)
+
+    def unlisted(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
+        """The frames of a trial, which is no sub-job and so not for --explain."""
         return super().frames(branches)
 
     def _blocks(self, origin: InputBlocks, python: bool) -> Iterator[Block]:

@@ -10,7 +10,9 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote
 
 from mrpatterns.errors import PatternError
 
@@ -55,12 +57,23 @@ class FileSystem:
             raise PatternError(f"{uri}: a task cannot see this folder; all nodes must share it")
         if os.path.isdir(path):
             os.makedirs(uri, exist_ok=True)
-            for name in os.listdir(path):
-                self.put(os.path.join(path, name), os.path.join(uri, name))
+            self.put_into([os.path.join(path, name) for name in os.listdir(path)], uri)
             return
         draft = os.path.join(os.path.dirname(uri), f".{os.getpid()}.{os.path.basename(uri)}")
         shutil.copyfile(path, draft)
         os.replace(draft, uri)
+
+    def put_into(self, paths: Sequence[str], folder: str) -> None:
+        for path in paths:
+            self.put(path, f"{folder}/{os.path.basename(path)}")
+
+    @contextmanager
+    def filling(self, folder: str, scratch: str | None = None) -> Iterator[str]:
+        """Gives a local folder, whose contents are copied into `folder` at the end."""
+        with tempfile.TemporaryDirectory(dir=scratch) as local:
+            yield local
+            if any(files for _, _, files in os.walk(local)):
+                self.put_into([os.path.abspath(f"{local}/{n}") for n in os.listdir(local)], folder)
 
     def remove(self, uri: str) -> None:
         shutil.rmtree(uri, ignore_errors=True)
@@ -164,6 +177,10 @@ class HadoopShell(FileSystem):
         keeps_name = uri == parent_of(uri) + os.path.basename(path)
         self._call("-put", "-f", path, parent_of(uri) if keeps_name else uri)
 
+    def put_into(self, paths: Sequence[str], folder: str) -> None:
+        for first in range(0, len(paths), 500):  # the shell reads each local path as a URI
+            self._call("-put", "-f", *map(quote, paths[first : first + 500]), folder + "/")
+
     def move(self, uri: str, target: str) -> None:
         """It is no failure if another run has put the same there first."""
         try:
@@ -239,8 +256,7 @@ class S3(FileSystem):
 
     def put(self, path: str, uri: str) -> None:
         if os.path.isdir(path):
-            for name in os.listdir(path):
-                self.put(os.path.join(path, name), f"{uri}/{name}")
+            self.put_into([os.path.join(path, name) for name in os.listdir(path)], uri)
         else:
             self.client.upload_file(path, **self._place(uri))
 

@@ -1,4 +1,4 @@
-"""Output folders on this machine, which look finished only when they are."""
+"""Output folders, which look finished only when they are."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mrpatterns.errors import UsageError
+from mrpatterns.formats.files.finding import is_uri
+from mrpatterns.runners.filesystems import FileSystem
 
 SUCCESS = "_SUCCESS"
 
@@ -20,8 +22,21 @@ def check_unused(folder: str) -> None:
 
 
 @contextmanager
-def new_folder(folder: str) -> Iterator[str]:
-    """Gives a hidden folder to write in. Its files move up at the end; on failure, none remain."""
+def new_folder(folder: str, system: FileSystem | None = None) -> Iterator[str]:
+    """Gives the place to write the parts in, and then adds `_SUCCESS`. On failure, none remain.
+
+    On this machine it is hidden, and its files move up at the end. A URI needs its `system`.
+    """
+    if system and is_uri(folder):
+        system.make_folder(folder)
+        try:
+            yield folder
+            with system.filling(folder) as local:
+                open(os.path.join(local, SUCCESS), "xb").close()
+        except BaseException:
+            system.remove(folder)
+            raise
+        return
     check_unused(folder)
     existed = os.path.isdir(folder)
     draft = os.path.join(folder, "_temporary")

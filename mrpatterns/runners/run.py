@@ -12,15 +12,14 @@ import polars as pl
 
 from mrpatterns.core.flow.explain import describe
 from mrpatterns.core.flow.flow import Flow
+from mrpatterns.core.flow.launch import Engine
 from mrpatterns.core.flow.report import OURS
+from mrpatterns.core.flow.tracebacks import as_pattern_error
 from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.plan import Engine, Plan
+from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records import results
-from mrpatterns.core.records.hooks import as_pattern_error
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.files.finding import Files, is_uri
-from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.files.finding import FileAccess, is_uri
 from mrpatterns.formats.output.terminal import printable
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.embedded import Embedded, Rehearsal
@@ -34,7 +33,7 @@ SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"
 
 
 class Run:
-    """The default runner. The others replace its store and its engine.
+    """The default runner. The others replace how it reaches files, and its engine.
 
     `mrjob_runners` joins each to its mrjob runner class, which supplies the methods left open here.
     """
@@ -55,21 +54,21 @@ class Run:
         """The paths of the job's files and archives, by their names in a task's folder."""
         raise NotImplementedError
 
-    def make_files(self) -> Files:
-        return Files(self.job.stdin, self.scratch)
+    def make_access(self) -> FileAccess:
+        return FileAccess(self.job.stdin, self.scratch)
 
     def make_engine(self) -> Engine:
         return self.embedded
 
     def output_folder(self, name: str) -> str:
         """Where -o leads, after checking that nothing is there to be mixed in or lost."""
-        folder = self.store.absolute(name.removeprefix("file://"))
+        folder = self.access.absolute(name.removeprefix("file://"))
         check_unused(folder)
         return folder
 
     def placed_path(self, path: str) -> str:
         """A path of the user's that still holds after a change of directory."""
-        return path if is_uri(path) else self.store.absolute(path)
+        return path if is_uri(path) else self.access.absolute(path)
 
     @contextlib.contextmanager
     def _like_a_task(self) -> Iterator[None]:
@@ -89,8 +88,8 @@ class Run:
                 os.environ.update({} if value is None else {name: value})
 
     @cached_property
-    def store(self) -> Files:
-        return self.make_files()
+    def access(self) -> FileAccess:
+        return self.make_access()
 
     @cached_property
     def progress(self) -> Progress:
@@ -106,24 +105,31 @@ class Run:
 
     @cached_property
     def plan(self) -> Plan:
-        engine = self.make_engine()
+        engine, name, explaining = self.make_engine(), self.job.options.output_dir, self.job.explain
         self._rehearsal = Rehearsal(self.embedded.workspace, engine)
-        real = (self._rehearsal, self._rehearsal) if self.job.explain else (engine, self.embedded)
-        return Plan(self.store, (*real, self._rehearsal), self.progress.say)
+        engines = (self._rehearsal, self._rehearsal) if explaining else (engine, self.embedded)
+        return Plan(
+            engines[0],
+            engines[1],
+            self._rehearsal.unlisted,
+            self.progress.say,
+            explaining,
+            files=self.access,
+            output_folder=self.output_folder(name) if name else None,
+        )
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[Flow]:
-        name = self.job.options.output_dir
-        self.plan.output_folder = self.output_folder(name) if name else None
+        plan = self.plan  # before any change of directory
         with contextlib.closing(self.progress), self._like_a_task():
-            yield self.job.result(self.plan)
+            yield self.job.result(plan)
         if not self.plan.explaining:
             self._report()
 
     def _report(self) -> None:
         report = self.plan.engine.report
         groups = report.by_group()
-        for message in filter(None, (say(groups.get(OURS, {})) for say in self.plan.afterwards)):
+        for message in self.plan.closing_messages(groups.get(OURS, {})):
             self.progress.say(message)
         for group, counters in groups.items():
             for name, count in counters.items() if group != OURS else ():
@@ -136,12 +142,7 @@ class Run:
     def _prepared(self, flow: Flow, terminal: bool = False) -> tuple[Flow, Output]:
         flow, output = results.for_output(flow, self.job.output_format, terminal)
         self.embedded.last_run = True
-        if isinstance(layout := output.layout, Delimited):
-            header = not output.whole or bool(layout.header(False))
-            quotes = not output.whole or layout.quoted
-            self.job.written_as = InputOptions(layout.format, layout.delimiter, quotes, header)
-        elif layout is not None:
-            self.job.written_as = InputOptions(layout.format)
+        self.job.written_as = output.read_back()
         return flow, output
 
     def run_to(self, stdout: IO[bytes]) -> None:
@@ -160,7 +161,7 @@ class Run:
                     flow = flow.keep() if self.job.cats_output else flow
                     self.plan.engine.save(flow.branches, output, self.plan.output_folder)
                 if self.job.cats_output:
-                    self._write(output.chunks(self.plan.engine.frames(flow.branches)), stdout)
+                    self._write(output.chunks(flow.batches()), stdout)
                 elif not self.plan.output_folder:
                     flow.keep()
         except Exception as error:
@@ -200,8 +201,8 @@ class Run:
 
     def close(self) -> None:
         self._result = None
-        if "store" in vars(self):
-            self.store.close()
+        if "access" in vars(self):
+            self.access.close()
 
     # mrjob's own interface
 
@@ -218,14 +219,14 @@ class Run:
         if not self._result:
             raise ValueError("Run the job before streaming output")
         flow, output = self._result
-        return output.chunks(self.plan.engine.frames(flow.branches))
+        return output.chunks(flow.batches())
 
     def get_output_dir(self) -> str | None:
-        if self._result and not self.plan.output_folder:
-            flow, output = self._result
-            self.plan.output_folder = os.path.join(self.scratch(), "output")
-            self.embedded.save(flow.branches, output, self.plan.output_folder)
-        return self.plan.output_folder if self._result else None
+        if not self._result or self.plan.output_folder:
+            return self.plan.output_folder if self._result else None
+        if not os.path.isdir(folder := os.path.join(self.scratch(), "output")):
+            self.embedded.save(self._result[0].branches, self._result[1], folder)
+        return folder
 
     def counters(self) -> list[dict[str, dict[str, int]]]:
         """One entry, for the whole job."""

@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 
 from mrpatterns.core.flow.report import Report, reporting_to
-from mrpatterns.core.records.hooks import as_pattern_error
+from mrpatterns.core.flow.tracebacks import as_pattern_error
 from mrpatterns.runners.shuffle.pile import reuse_freed_buffers
 
 

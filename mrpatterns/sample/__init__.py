@@ -2,13 +2,20 @@
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.job.common import Value, group_by_setting
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import number_between, setting, value, whole_number
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
+from mrpatterns import (
+    Flow,
+    Keys,
+    Order,
+    Pattern,
+    Records,
+    UsageError,
+    Value,
+    group_by_setting,
+    number_between,
+    setting,
+    value,
+    whole_number,
+)
 from mrpatterns.sample import draws
 from mrpatterns.topn import Best
 
@@ -45,7 +52,12 @@ class Sample(Pattern):
             return self._of_keys(records).as_records()
         groups = records.keys(self.group_by)
         drawn = draws.for_records(records, self.plan.seed(self.seed), self.weight, **groups)
-        kept = self._below_fraction(drawn) if self.n is None else Best(self.n, groups).of(drawn)
+        largest = [Order("rank", descending=True)]
+        kept = (
+            self._below_fraction(drawn)
+            if self.n is None
+            else Best(self.n, groups, largest).of(drawn)
+        )
         return kept.as_records()
 
     def _below_fraction(self, drawn: Flow) -> Flow:
@@ -59,8 +71,8 @@ class Sample(Pattern):
         rows, seed = records.read(**both, record=records.whole), self.seed or 0
         if self.n is None:
             return self._below_fraction(draws.for_keys(rows, key, seed))
-        keys = records.read(**both).step(both, map=pl.DataFrame.unique, combine=pl.DataFrame.unique)
-        first = Best(self.n, Keys.named(groups), largest=False, tiebreak=tuple(key))
+        keys = records.read(**both).distinct(*both)
+        first = Best(self.n, Keys.named(groups), [Order("rank")], tiebreak=key)
         chosen = first.of(draws.for_keys(keys, key, seed)).collect()
         return rows.map(
             lambda batch: batch.join(

@@ -6,11 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.hashing import key_fractions
-from mrpatterns.core.flow.report import BadRecords
-from mrpatterns.core.records.fields import Field
-from mrpatterns.core.records.records import Records
+from mrpatterns import Flow, Records
+from mrpatterns.toolkit import BadRecords, Field, key_fractions
 
 RANK, WEIGHT = pl.col("rank"), pl.col("weight")
 

@@ -2,18 +2,11 @@
 
 from typing import Any
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.job import settings
-from mrpatterns.core.job.common import Value, group_by_setting
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting
-from mrpatterns.core.records.defaults import default_numbers
-from mrpatterns.core.records.fields import Field
-from mrpatterns.core.records.records import Records
-from mrpatterns.measures import NAMES, Count, measure
+from mrpatterns import Flow, Keys, Pattern, Records, Value, group_by_setting, setting, value
+from mrpatterns.measures import NAMES, measure
 from mrpatterns.stats.measure_table import MeasureTable
-from mrpatterns.stats.ranks import Ranked
+from mrpatterns.stats.ranks import ranked
+from mrpatterns.toolkit import Aggregation, Field, default_numbers
 
 _DEFAULT = "count,missing,sum,min,max,mean,stddev"
 
@@ -30,7 +23,7 @@ class Stats(Pattern):
     example = "sales.csv --value price -g store --measures count,mean,median,p99"
 
     value: Value = setting(
-        None, "what to measure (default: every numeric column)", settings.value, commas=True
+        None, "what to measure (default: every numeric column)", value, commas=True
     )
     group_by: Value = group_by_setting("measure each value of this apart")
     measures: Any = setting(_DEFAULT, f"any of {NAMES}", measure, "A,B,C", commas=True)
@@ -42,10 +35,17 @@ class Stats(Pattern):
         values = records.read(**groups, **table.fields)
         if table.ranked:
             values = values.keep()  # so that the input is still read only once
-        # The count gives every group a row, even if no other aggregator is asked for.
-        found = values.aggregate(groups, **table.aggregators() or {"n": ("value0", Count())})
+        states = Aggregation(groups, table.aggregators())
+        found = values.step(
+            groups,
+            map=states.prepare,
+            combine=states.merge,
+            reduce=states.present,
+            about="merge the states of each group, and present them",
+            python=states.python,
+        )
         for column in table.fields if table.ranked else ():
-            found += Ranked(groups, table.percents(column)).of(values, column)
+            found += ranked(values, groups, column, table.percents(column))
         return table.of(found)
 
     def _fields(self, records: Records, groups: Keys) -> list[Field]:

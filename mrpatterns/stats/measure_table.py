@@ -4,13 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from mrpatterns.core.flow.aggregators import Aggregator
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import concat
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.records.fields import Field
-from mrpatterns.formats.types.columns import ColumnType, as_text
+from mrpatterns import Aggregator, Flow, Keys, measures
 from mrpatterns.measures import Measure
+from mrpatterns.toolkit import ColumnType, Field, as_text, concat
 
 _PLACE = "\x1fplace"
 
@@ -26,17 +22,17 @@ class MeasureTable:
         self._groups, self._measures = groups, measures
 
     def aggregators(self) -> dict[str, tuple[str, Aggregator]]:
-        """For `Flow.aggregate`. Text and dates get only the measures that apply to them."""
+        """Those that apply to each column. If none does, a count still gives each group a row."""
         return {
             f"{column} {measure.name}": (column, measure.aggregator)
             for column, field in self.fields.items()
             for measure in self._measures
             if measure not in self.ranked
             and (field.type.kind == "number" or not measure.aggregator.needs_numbers)
-        }
+        } or {"n": ("value0", measures.Count())}
 
     def percents(self, column: str) -> dict[str, float | None]:
-        """For `Ranked`."""
+        """The column's measures that take a sort, each with its percent."""
         return {f"{column} {measure.name}": measure.percent for measure in self.ranked}
 
     def of(self, found: Flow) -> Flow:

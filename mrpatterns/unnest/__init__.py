@@ -3,12 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.formats.jsonl import JsonLines
+from mrpatterns import Flow, Pattern, Records, UsageError, setting
+from mrpatterns.toolkit import JsonLines
 from mrpatterns.unnest.unnesting import Unnesting
 
 
@@ -31,7 +27,7 @@ class Unnest(Pattern):
         if not field:
             raise UsageError("name a list field, with --field")
         documents, unnesting = records.read_as_json(), Unnesting(field, records.bad_records())
-        self.plan.afterwards.append(unnesting.report)
+        self.plan.afterwards(unnesting.report)
         # A pass of its own, so that a field has the same name in all the records.
         names = documents.map(unnesting.names, "find the names that clash", python=True).collect(
             counting=False

@@ -9,13 +9,11 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from mrpatterns.core.flow.report import BadRecords, tally
-from mrpatterns.formats.layout import join_lines, split_lines
+from mrpatterns import tally
+from mrpatterns.toolkit import BadRecords, free_name, join_lines, member_decoder, split_lines
 
 Fields = dict[str, Any]
 _elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_member_lines = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode_lines
 _object_lines = msgspec.json.Decoder(list[dict[str, msgspec.Raw]] | None).decode_lines
 _encode_lines = msgspec.json.Encoder().encode_lines
 _FRAME_BYTES = 16 << 20
@@ -23,6 +21,8 @@ _FRAME_BYTES = 16 << 20
 
 @dataclass(frozen=True)
 class Unnesting:
+    """The two maps of `unnest`: `names`, to find the clashes, and then `flattened`."""
+
     field: str
     bad_records: BadRecords
 
@@ -57,12 +57,10 @@ class Unnesting:
     def renames(self, names: pl.DataFrame) -> dict[str, str]:
         """A free name for each that clashes, the same in every record."""
         taken, renames = set(names["name"]), {}
+        spelling = self._prefix.replace("{", "{{").replace("}", "}}") + "{name}"
         for name in names.filter("clashes")["name"].unique().sort():
-            free = name
-            while free in taken:
-                free = self._prefix + free
-            taken.add(free)
-            renames[name] = free
+            renames[name] = free_name(name, taken.__contains__, spelling)
+            taken.add(renames[name])
         return renames
 
     def flattened(self, renames: Mapping[str, str], batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
@@ -87,7 +85,7 @@ class Unnesting:
 
     def _split(self, documents: pl.Series) -> tuple[list[Fields], bytes]:
         """Each document's other fields, and the text of its list as a line."""
-        parents, field = _member_lines(join_lines(documents)), self.field
+        parents, field = member_decoder().decode_lines(join_lines(documents)), self.field
         return parents, _encode_lines([p.pop(field, None) or _taken(p, field) for p in parents])
 
     def _may_clash(self, outer: set[str], texts: bytes) -> bool:
@@ -118,7 +116,7 @@ def _taken(fields: Fields, path: str) -> Any:
     outer, _, rest = path.partition(".")
     if path in fields or not bytes(fields.get(outer, b"")).startswith(b"{"):
         return fields.pop(path, msgspec.Raw(b"null"))
-    inner = _members(fields[outer])
+    inner = member_decoder().decode(fields[outer])
     text = _taken(inner, rest)
     fields[outer] = msgspec.Raw(msgspec.json.encode(inner))
     return text
@@ -127,7 +125,7 @@ def _taken(fields: Fields, path: str) -> Any:
 def _fields(element: msgspec.Raw, name: str) -> Fields:
     """An object's fields. Anything else is one field, and so is MongoDB's `{"$oid": ...}`."""
     if bytes(element).startswith(b"{"):
-        fields = _members(element)
+        fields: Fields = member_decoder().decode(element)
         if not fields or any(key[:1] != "$" for key in fields):
             return fields
     return {name: element}

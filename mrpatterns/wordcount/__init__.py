@@ -5,13 +5,9 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.job.settings import setting, whole_number
-from mrpatterns.core.records.fields import Field
-from mrpatterns.core.records.records import Records
+from mrpatterns import Flow, Keys, Records, setting, whole_number
 from mrpatterns.count import Count, count_rows
-from mrpatterns.formats.options import InputOptions
+from mrpatterns.toolkit import InputOptions
 from mrpatterns.wordcount.words import Tokenizer, WordPattern
 
 
@@ -31,7 +27,7 @@ class WordCount(WordPattern, Count):
 
     def counted(self, records: Records) -> tuple[Flow, Keys]:
         groups, tokenizer = records.keys(self.group_by), self.tokenizer(not self.case_sensitive)
-        keys = groups.plus("word", Field())
+        keys = groups.plus("word")
         texts = records.read(**groups, text=records.key("line" if self.text is None else self.text))
         count = (
             tokenizer.counts if self.ngram == 1 else partial(_ngrams, tokenizer, self.ngram, keys)

@@ -7,10 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.lookup import Repeats
-from mrpatterns.core.job.common import Value
-from mrpatterns.core.job.pattern import Pattern
-from mrpatterns.core.job.settings import setting, value
+from mrpatterns import Pattern, Value, setting, value
+from mrpatterns.toolkit import Repeats
 
 _LETTER = r"[[\p{L}\p{M}\p{N}]--\p{Han}]"
 _WORD = rf"\p{{Han}}\p{{M}}*|{_LETTER}+(?:'{_LETTER}+)*"

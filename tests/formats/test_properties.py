@@ -13,7 +13,7 @@ from pyarrow import parquet
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.inputs import Input, read_block
 from mrpatterns.formats.files.blocks import SplitInsideRecord
-from mrpatterns.formats.files.finding import Files
+from mrpatterns.formats.files.finding import FileAccess
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.jsontext import PLAIN_OBJECT
 from mrpatterns.formats.layout import RECORD, ROW
@@ -32,7 +32,7 @@ sizes = st.integers(1, 60)
 
 
 def opened(data, scratch=None, **options):
-    return Input(["-"], InputOptions(**options), Files(io.BytesIO(data), lambda: scratch))
+    return Input(["-"], InputOptions(**options), FileAccess(io.BytesIO(data), lambda: scratch))
 
 
 def refuse(rows, cause, skippable=True):

@@ -67,7 +67,7 @@ FILES = {
     "title.tsv": "Sales, by store\n" + table("\t"),
     "comments.csv": '# made by "export\n#v2\n' + table(),
     "long comments.tsv": "##contig=<a,b>\n" * 100 + table("\t"),
-    "names.csv": table(names=["id", " DAY", "Files ", " Price "]),
+    "names.csv": table(names=["id", " DAY", "Store ", " Price "]),
     "padded numbers.csv": table(price=" {} ".format),
     "decimal commas.csv": table(";", price=lambda cost: str(cost).replace(".", ",")),
     "thousands commas.csv": table(price="{:,}".format),

@@ -2,13 +2,12 @@ import json
 import math
 import re
 from collections import defaultdict
-from functools import partial
 
 import pytest
 from commands import run
 
-from mrpatterns import InvertedIndex, inverted_index
-from mrpatterns.inverted_index.postings import Postings
+from mrpatterns import InvertedIndex
+from mrpatterns.inverted_index import postings
 
 POSTS = "id,body\n10,b a b\n9,The a\n,lost\n11,\n"
 
@@ -89,7 +88,7 @@ def test_books_agree_with_plain_python(data, positions):
 
 
 def test_a_long_list_continues_in_the_same_records_at_any_memory(write, monkeypatch):
-    monkeypatch.setattr(inverted_index, "Postings", partial(Postings, page_bytes=5000))
+    monkeypatch.setattr(postings, "PAGE_BYTES", 5000)
     path = write("a.csv", "id,body\n" + "".join(f"{n % 2000},all\n" for n in range(4000)))
     pages = index(path, "--id", "id", "--text", "body")
     assert index(path, "--id", "id", "--text", "body", "--memory", "64K") == pages

@@ -13,6 +13,7 @@ from commands import ALL_ON_THE_CLUSTER, REDUCERS, SPLIT_SIZE, run
 
 from mrpatterns import Join, Pattern
 from mrpatterns.core.flow import matching
+from mrpatterns.core.job import plan
 from mrpatterns.testing import check_pattern
 
 SERVED = {
@@ -298,7 +299,7 @@ def test_a_long_record_in_many_pairs_comes_in_small_frames(write, monkeypatch, l
 
 
 def test_a_compressed_side_that_proves_too_large_is_shuffled(write, monkeypatch):
-    monkeypatch.setattr(matching, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(plan, "ALWAYS_FITS", 0)
     right = gzip.compress(("k,y\n1,p\n" + f"2,{'.' * 2000}\n" * 200).encode())
     sides = write("left.csv", "k\n1\n"), "--right", write("right.csv.gz", right)
     result = run("join", *sides, "--on=k", "--memory=256K")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from mrpatterns.core.flow.keys import Keys
-from mrpatterns.core.records.hooks import as_series
+from mrpatterns.formats.types.python import as_series
 
 
 class Then(NamedTuple):
@@ -96,10 +96,17 @@ class RecordAggregator(Aggregator):
 
 @dataclass(frozen=True)
 class Aggregation:
-    """Several aggregators as one. The parts of each are the columns NAME:PART."""
+    """A step's map, combine and reduce for several `NAME: (column, aggregator)` at once.
+
+    On the way, each part of a state is the column NAME:PART.
+    """
 
     keys: Keys
     measures: Mapping[str, tuple[str, Aggregator]]
+
+    @property
+    def python(self) -> bool:
+        return any(aggregator.python for _, aggregator in self.measures.values())
 
     def prepare(self, batch: pl.DataFrame) -> pl.DataFrame:
         parts: dict[str, Part] = {}

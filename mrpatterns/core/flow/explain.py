@@ -2,19 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from mrpatterns.core.flow.frames import amount
 from mrpatterns.core.flow.steps import Branch, InputBlocks, Shuffle, Step
-
-
-def amount(size: float) -> str:
-    """
-    >>> amount(999), amount(3 << 20)
-    ('999 bytes', '3.0 MB')
-    """
-    for unit in ("bytes", "KB", "MB", "GB", "TB"):  # noqa: B007
-        if size < 1024:
-            break
-        size /= 1024
-    return f"{size:.0f} bytes" if unit == "bytes" else f"{size:.1f} {unit}"
 
 
 def describe(branches: Sequence[Branch], memory: int) -> list[str]:

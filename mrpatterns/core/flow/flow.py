@@ -1,34 +1,40 @@
 """A flow is a description of rows: where they come from, and the steps that they go through."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow import iteration, per_record
+from mrpatterns.core.flow import iteration, joining, per_record
 from mrpatterns.core.flow.aggregators import Aggregation, Aggregator
-from mrpatterns.core.flow.frames import concat
+from mrpatterns.core.flow.frames import SORT_KEY, concat, repeats, without_sort_keys
+from mrpatterns.core.flow.hashing import row_hashes
 from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.launch import Launch
+from mrpatterns.core.flow.lookup import unique
+from mrpatterns.core.flow.scans import Scan, ScanColumn
 from mrpatterns.core.flow.steps import (
     Branch,
     Combine,
+    Constant,
     Frames,
     Map,
     Order,
+    Orders,
     Rows,
     Shuffle,
     Step,
+    as_orders,
     unsorted,
 )
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import RecordSample
-from mrpatterns.formats.layout import RECORD, ROW, Layout, Types
-from mrpatterns.formats.names import frame_of
-from mrpatterns.formats.output.writing import FOLDER
-
-if TYPE_CHECKING:
-    from mrpatterns.core.job.plan import Plan
+from mrpatterns.formats.layout import FOLDER, RECORD, ROW, Layout, Types
+from mrpatterns.formats.names import frame_of, free_name
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Form:
 class Flow:
     """Nothing runs until the job returns the flow, or calls `collect` or `keep`."""
 
-    plan: "Plan"
+    launch: Launch
     branches: tuple[Branch, ...]
     form: Form
 
@@ -93,7 +99,7 @@ class Flow:
         combine: Combine | None = None,
         reduce: Callable[[pl.DataFrame], Frames] | None = None,
         stream: Callable[[Rows], Frames] | None = None,
-        order: Sequence[Order] = (),
+        order: Orders = (),
         about: str = "",
         python: bool = False,
     ) -> "Flow":
@@ -102,35 +108,69 @@ class Flow:
         `map` makes a partial of each batch. `combine` shrinks partials, and may run any number of
         times. `reduce` gets every row of some keys, once, in one frame; without it, the result is
         the combined partials. Where one key's rows may outgrow memory, give `stream` in its
-        place, which gets them as `Rows`, sorted by `order`.
+        place, which gets them as `Rows`, sorted by `order`; `scan` is the easier way.
         """
 
         def reduce_whole(rows: Rows) -> Frames:
-            whole = rows.fold(combine) if combine else concat(rows)
+            whole = without_sort_keys(rows.fold(combine) if combine else concat(rows))
             return reduce(whole) if reduce else whole
 
         mapped = self.map(map, python=python) if map else self
-        key = (key,) if isinstance(key, str) else tuple(key)
         reducer = Map(stream or reduce_whole, about, python)
-        return mapped._shuffled(Shuffle(key, reducer, combine, tuple(order)))
+        return mapped._shuffled(Shuffle(_names(key), reducer, combine, as_orders(order)))
 
     def sort(self, *order: Order | str, optional: bool = False, about: str = "") -> "Flow":
         """Total order. An `optional` one is left out where it would cost a cluster another job."""
-        keys = [Order(item) if isinstance(item, str) else item for item in order]
-        computed = {f"\x1forder{i}": key.by for i, key in enumerate(keys) if callable(key.by)}
-        names = iter(computed)
-        keys = [key._replace(by=next(names)) if callable(key.by) else key for key in keys]
+        keys = as_orders(order)
+        return self._shuffled(Shuffle((), Map(iter, about), None, keys, True, optional))
+
+    def scan(
+        self,
+        key: Iterable[str],
+        order: Orders,
+        *,
+        combine: Combine | None = None,
+        merge: Combine | None = None,
+        together: str | None = None,
+        ties_matter: bool = True,
+        about: str = "walk through each key's rows in order",
+        **columns: ScanColumn,
+    ) -> "Flow":
+        """Go through each key's rows in `order`, adding `columns`, however many rows a key has.
+
+        A column is `previous`, `running_sum`, `running_max`, `key_sum`, or an expression or
+        function of one row; it may use those before it. Rows that tie come in an arbitrary order
+        that is the same on every runner, a cost that `ties_matter=False` saves. `merge` makes one
+        row of those that tie, keeping the order. Neighbours that agree in the column `together`
+        reach the next map in one frame. `combine` is as in `step`.
+        """
+        order = [*as_orders(order), *[Order(row_hashes)] * (ties_matter and not merge)]
+        scan = Scan(_names(key), columns, merge, together)
+        rows = self._without_types(columns)
+        return rows.step(key, combine=combine, stream=scan.reduce, order=order, about=about)
+
+    def _shuffled(self, shuffle: Shuffle) -> "Flow":
+        """A sort key that is a function travels as a column."""
+        names = [
+            f"{SORT_KEY}{n}" if callable(by) else by for n, (by, _) in enumerate(shuffle.order)
+        ]
+        keys = list(zip(names, shuffle.order, strict=True))
+        computed, combine = {n: key.by for n, key in keys if callable(key.by)}, shuffle.combine
+        if not computed:
+            return replace(self, branches=(Branch(Step(unsorted(self.branches), shuffle)),))
 
         def with_keys(frame: pl.DataFrame) -> pl.DataFrame:
             return frame.hstack([by(frame).alias(name) for name, by in computed.items()])
 
-        shuffle = Shuffle((), Map(iter, about), order=tuple(keys), total=True, optional=optional)
-        if not computed:
-            return self._shuffled(shuffle)
-        return self.map(with_keys)._shuffled(shuffle).map(lambda frame: frame.drop(*computed))
+        shuffle = replace(shuffle, order=tuple(key._replace(by=name) for name, key in keys))
+        if combine:
+            shuffle = replace(shuffle, combine=lambda f: with_keys(combine(without_sort_keys(f))))
+        return self.map(with_keys)._shuffled(shuffle).map(without_sort_keys)
 
-    def _shuffled(self, shuffle: Shuffle) -> "Flow":
-        return replace(self, branches=(Branch(Step(unsorted(self.branches), shuffle)),))
+    def _without_types(self, columns: Iterable[str]) -> "Flow":
+        """For columns that are about to be replaced, and so will not be text as typed."""
+        types = {name: type for name, type in self.form.types.items() if name not in columns}
+        return replace(self, form=replace(self.form, types=types))
 
     def map_records(self, function: Callable[[dict[str, Any]], Iterable[dict[str, Any]]]) -> "Flow":
         """`function(row)` yields any number of rows; each is a dict."""
@@ -141,18 +181,24 @@ class Flow:
             else branch
             for branch in self.branches
         )
-        rows = Flow(self.plan, branches, replace(self.form, columns_vary=True))
+        rows = Flow(self.launch, branches, replace(self.form, columns_vary=True))
         return rows.map(per_record.mapper(function), "Python, a row at a time", python=True)
 
     def reduce_records(
-        self, key: str | Sequence[str], function: Callable[[Any, Iterator[dict[str, Any]]], Any]
+        self,
+        key: str | Sequence[str],
+        function: Callable[[Any, Iterator[dict[str, Any]]], Any],
+        order: Orders = (),
     ) -> "Flow":
-        """`function(key, rows)` is called once for each key, and yields any number of rows."""
-        names = [key] if isinstance(key, str) else list(key)
+        """`function(key, rows)` is called once for each key, and yields any number of rows.
+
+        `rows` is an iterator, in `order` if there is one, with ties as in `scan`.
+        """
+        ties = [Order(row_hashes)] if order else []
         return replace(self, form=replace(self.form, columns_vary=True)).step(
-            names,
+            key,
             stream=per_record.reducer(key, function),
-            order=[Order(name) for name in names],
+            order=[*_names(key), *as_orders(order), *ties],
             about="Python, a key at a time",
             python=True,
         )
@@ -164,12 +210,16 @@ class Flow:
             self.form.columns_vary or other.form.columns_vary,
         )
         form = replace(self.form, types=types, columns_vary=columns_vary)
-        return Flow(self.plan, self.branches + other.branches, form)
+        return Flow(self.launch, self.branches + other.branches, form)
 
     def distinct(self, *columns: str) -> "Flow":
         """Each combination of these columns' values, once."""
-        unique = pl.DataFrame.unique
-        return self.select(*columns).step(columns, map=unique, combine=unique, about="drop repeats")
+        return self.select(*columns).step(
+            columns,
+            map=lambda batch: unique(batch) if repeats(batch) else batch,
+            combine=unique,
+            about="drop repeats",
+        )
 
     def join(
         self,
@@ -183,11 +233,15 @@ class Flow:
         Keys match as text, and a missing one matches nothing. A column of `other` whose name is
         taken gets `_right`. For a left join, `otherwise` has each one's value where none matches.
         """
-        from mrpatterns.core.flow import joining as flow_join  # it is built on this class
-
-        if not isinstance(on, Mapping):
-            on = {name: name for name in ([on] if isinstance(on, str) else on)}
-        return flow_join.join(self, other, on, how, otherwise)
+        pairs = on if isinstance(on, Mapping) else {name: name for name in _names(on)}
+        join = joining.FlowJoin(pairs, how, otherwise)
+        sides = self.map(partial(join.packed, "left")) + other.map(partial(join.packed, "right"))
+        matched = sides.step(
+            join.matching.keys, stream=join.matching.reduce, about="match the two sides"
+        )
+        types = join.types(self.form.types, other.form.types)
+        form = replace(self.form, types=types, columns_vary=True)
+        return replace(matched.map(join.spread), form=form)
 
     def iterate(
         self,
@@ -201,24 +255,35 @@ class Flow:
         With `while_any`, it goes on for as long as that is true of some row of the result. Each
         round is a sub-job, and runs now; `keep` any other flow that every round reads.
         """
-        return iteration.iterate(self, round, at_most, while_any)
+        state, before, explaining = self, None, self.launch.explaining
+        watch = partial(iteration.watch, while_any)
+        for number in itertools.count(1) if at_most is None else range(1, at_most + 1):
+            if not isinstance(result := round(state), Flow):
+                raise UsageError(f"iterate: a round must return a flow, not {result!r:.80}")
+            state = result.map(watch, "note whether another round is needed").keep()
+            after = iteration.watched(self.launch.engine.report)
+            is_done = after == before if while_any is None else not after[0]
+            if number == 3 if explaining else is_done:  # a sample may never settle
+                return state
+            before = after
+        if not explaining:
+            self.launch.say(f"stopped at the limit of {at_most} round{'s' * (at_most != 1)}")
+        return state
 
     def aggregate(self, key: Iterable[str] = (), **measures: tuple[str, Aggregator]) -> "Flow":
         """A row for each key, with every `name=(column, aggregator)` found in the same pass."""
         aggregation = Aggregation(Keys.named(key), measures)
-        types = {name: type for name, type in self.form.types.items() if name not in measures}
-        rows = replace(self, form=replace(self.form, types=types))
+        rows = self._without_types(measures)
         if self.form.columns_vary and not aggregation.keys:  # as in SQL, always one row
-            rows += self.plan.constant(
-                pl.DataFrame({column: [] for column, _ in measures.values()})
-            )
+            nothing = pl.DataFrame({column: [] for column, _ in measures.values()})
+            rows = replace(rows, branches=(*rows.branches, Branch(Constant(nothing))))
         return rows.step(
             aggregation.keys,
             map=aggregation.prepare,
             combine=aggregation.merge,
             reduce=aggregation.present,
             about="merge the states of each group, and present them",
-            python=any(aggregator.python for _, aggregator in measures.values()),
+            python=aggregation.python,
         )
 
     def collect(self, *, here: bool = False, counting: bool = True) -> pl.DataFrame:
@@ -228,16 +293,17 @@ class Flow:
         `counting`, the counters stay as they were, since another pass will do the same work.
         Where no function ever gave a frame, the result has no columns.
         """
-        engine = self.plan.here if here else self.plan.engine
-        before = engine.report.counters.copy()
-        rows = concat(list(engine.frames(self.branches)) or [pl.DataFrame()])
-        if not counting:
-            engine.report.counters = before
-        return rows
+        return concat(list(self.batches(here=here, counting=counting)) or [pl.DataFrame()])
+
+    def batches(self, *, here: bool = False, counting: bool = True) -> Iterator[pl.DataFrame]:
+        """As `collect`, but a frame at a time."""
+        engine = self.launch.here if here else self.launch.engine
+        with nullcontext() if counting else engine.report.uncounted():
+            yield from engine.frames(self.branches)
 
     def keep(self) -> "Flow":
         """Run now and store the rows, so that using them again does not compute them again."""
-        return replace(self, branches=(Branch(self.plan.engine.keep(self.branches)),))
+        return replace(self, branches=(Branch(self.launch.engine.keep(self.branches)),))
 
     def as_records(
         self, column: str = "record", layout: Layout | None = None, types: Types | None = None
@@ -252,10 +318,10 @@ class Flow:
             assert self.form.sample is not None
             layout = self.form.sample.layout
             # Rows of typed cells, such as a summary's, have no text of their own for a terminal.
-            summary = layout.format == "parquet"
+            summary = layout.typed
             form = replace(self.form, layout=layout, unchanged=True, summary=summary)
         else:
-            default_layout = self.form.default_layout if layout.format == "parquet" else layout
+            default_layout = self.form.default_layout if layout.typed else layout
             form = Form(default_layout, layout, types or {})
         return replace(self.map(records), form=form)
 
@@ -278,11 +344,12 @@ class Flow:
             taken = {name for name in frame.columns if name not in labels}
             columns = []
             for column in frame:
-                label = labels.get(column.name, column.name)
-                while column.name in labels and label in taken:
-                    label += "_"
-                taken.add(label)
-                columns.append(column.alias(label))
+                if column.name in labels:
+                    column = column.alias(
+                        free_name(labels[column.name], taken.__contains__, "{name}_")
+                    )
+                taken.add(column.name)
+                columns.append(column)
             return frame_of(columns)
 
         relabelled = {labels.get(name, name): type for name, type in (types or {}).items()}
@@ -292,3 +359,7 @@ class Flow:
         )
         form = replace(form, columns_vary=self.form.columns_vary)
         return replace(self.map(labelled) if labels else self, form=form)
+
+
+def _names(columns: Iterable[str]) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(columns)

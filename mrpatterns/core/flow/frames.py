@@ -7,7 +7,7 @@ import polars as pl
 
 from mrpatterns.errors import UsageError
 
-ALWAYS_FITS = 64 << 20  # bytes; a process has this much room besides --memory
+SORT_KEY = "\x1forder"  # starts the name of a column that only a shuffle needs
 
 
 def concat(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -45,6 +45,18 @@ def repeats(frame: pl.DataFrame) -> bool:
     """Whether the first rows repeat so much that it pays to work on the distinct ones."""
     first = frame.head(4000)
     return first.n_unique() < 0.9 * first.height if first.height else False
+
+
+def amount(size: float) -> str:
+    """
+    >>> amount(999), amount(3 << 20)
+    ('999 bytes', '3.0 MB')
+    """
+    for unit in ("bytes", "KB", "MB", "GB", "TB"):  # noqa: B007
+        if size < 1024:
+            break
+        size /= 1024
+    return f"{size:.0f} bytes" if unit == "bytes" else f"{size:.1f} {unit}"
 
 
 def size_of(frame: pl.DataFrame) -> int:
@@ -96,3 +108,19 @@ def to_bytes(
 
 def from_bytes(data: bytes) -> pl.DataFrame:
     return pl.read_ipc_stream(data)
+
+
+def without_sort_keys(frame: pl.DataFrame) -> pl.DataFrame:
+    """Without the columns that were computed only to order its rows."""
+    return frame.drop(name for name in frame.columns if name.startswith(SORT_KEY))
+
+
+def if_within(limit: int, frames: Iterator[pl.DataFrame]) -> list[pl.DataFrame] | None:
+    """The frames, unless there are several and they take more than `limit` bytes."""
+    held: list[pl.DataFrame] = []
+    size = 0
+    for frame in frames:
+        if (size := size + size_of(frame)) > limit and held:
+            return None
+        held.append(frame)
+    return held

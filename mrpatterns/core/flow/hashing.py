@@ -1,4 +1,4 @@
-"""Hashes that are stored, or that must agree between machines and between releases."""
+"""Hashes of keys and rows. Those of keys are stored, so no release may change them."""
 
 from itertools import repeat
 from typing import TYPE_CHECKING
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from mrpatterns.core.flow.frames import repeats
+from mrpatterns.formats.types.columns import as_text
 
 if TYPE_CHECKING:
     import numpy as np
@@ -36,3 +37,11 @@ def key_fractions(keys: pl.DataFrame, seed: int) -> pl.Series:
     texts = key_text(keys.cast(pl.String).fill_null("")).replace("", "\0")
     halves = murmur(texts, seed % 2**32)
     return pl.Series((halves[:, 0] >> 11) / 2**53)
+
+
+def row_hashes(rows: pl.DataFrame) -> pl.Series:
+    """The same within a run, whichever dtypes and all-missing columns a row's batch has."""
+    total = pl.zeros(rows.height, pl.UInt64, eager=True)
+    for column in rows:
+        total += (f"{column.name}=" + as_text(column).alias("")).hash() * column.is_not_null()
+    return total.hash()

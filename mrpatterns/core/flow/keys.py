@@ -1,22 +1,31 @@
-"""The keys that records are grouped by. With none, all the records are one group."""
+"""The keys that rows are grouped or sorted by. With none, all the rows are one group."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow.steps import Order
-from mrpatterns.core.records.fields import Field
 from mrpatterns.formats.types.columns import ColumnType
 
 
+@dataclass(frozen=True)
+class Labelled:
+    """A column as a result shows it."""
+
+    label: str = ""
+    type: ColumnType = field(default_factory=ColumnType)
+
+
 class Keys:
-    """In a flow the keys are the columns key0, key1, ..., so no name of the user's can clash.
+    """Some columns of a flow, called key0, key1, ... so that no name of the user's can clash.
 
     `records.read(**keys)` reads them, and iterating gives those names.
     """
 
-    def __init__(self, fields: Sequence[Field], names: Sequence[str] | None = None) -> None:
+    def __init__(self, fields: Sequence[Labelled], names: Sequence[str] | None = None) -> None:
         names = names or [f"key{index}" for index in range(len(fields))]
         self._fields = dict(zip(names, fields, strict=True))
         self.labels = {name: field.label for name, field in self._fields.items()}
@@ -26,18 +35,18 @@ class Keys:
     def named(cls, columns: Iterable[str]) -> "Keys":
         """Keys that are already columns of a flow."""
         names = [columns] if isinstance(columns, str) else list(columns)
-        return cls([Field(name) for name in names], names)
+        return cls([Labelled(name) for name in names], names)
 
-    def plus(self, name: str, field: Field) -> "Keys":
+    def plus(self, name: str, field: Labelled | None = None) -> "Keys":
         """These keys and one of the pattern's own, which keeps its name in the result too."""
-        more = Keys([*self._fields.values(), field], [*self, name])
+        more = Keys([*self._fields.values(), field or Labelled()], [*self, name])
         del more.labels[name]
         return more
 
     def keys(self) -> list[str]:
         return list(self._fields)
 
-    def __getitem__(self, name: str) -> Field:
+    def __getitem__(self, name: str) -> Any:
         return self._fields[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -48,13 +57,7 @@ class Keys:
 
     @property
     def order(self) -> list[Order]:
-        """Numbers as numbers and dates as dates, then by text: `007` stays apart from `7`."""
-        order = []
-        for name, type in self.types.items():
-            if type.kind in ("number", "date"):
-                order.append(Order(partial(sort_value, name, type)))
-            order.append(Order(name))
-        return order
+        return [key for name, type in self.types.items() for key in key_order(name, type)]
 
     def aggregate(self, frame: pl.DataFrame, **aggregates: pl.Expr) -> pl.DataFrame:
         """A row for each group, with its keys and `aggregates`."""
@@ -67,7 +70,24 @@ class Keys:
         return aggregate.over(*self) if self else aggregate
 
 
-def sort_value(name: str, type: ColumnType, frame: pl.DataFrame) -> pl.Series:
-    """The value of a key that is kept as text; missing where the text is not of the type."""
+class SortKeys(Keys):
+    """Typed values to sort by, each with its direction."""
+
+    def __init__(self, keys: Sequence[tuple[Labelled, bool]], prefix: str = "rank") -> None:
+        super().__init__([key for key, _ in keys], [f"{prefix}{n}" for n in range(len(keys))])
+        self._order = [Order(name, key[1]) for name, key in zip(self, keys, strict=True)]
+
+    @property
+    def order(self) -> list[Order]:
+        return self._order
+
+
+def key_order(name: str, type: ColumnType) -> list[Order]:
+    """For a column of keys: numbers and dates by value, and then by text, as `007` is not `7`."""
+    by_value = [Order(partial(_sort_value, name, type))] if type.kind in ("number", "date") else []
+    return [*by_value, Order(name)]
+
+
+def _sort_value(name: str, type: ColumnType, frame: pl.DataFrame) -> pl.Series:
     values = type.parse(frame[name]).values
     return values.cast(pl.Float64 if type.kind == "number" else pl.Datetime("us"))

@@ -1,36 +1,27 @@
 """Matching the rows of two sides by key, in the mappers or in the reducers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
 import polars as pl
 
-from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.frames import ALWAYS_FITS, concat, size_of, sizes_of, sliced
+from mrpatterns.core.flow.frames import if_within, sizes_of, sliced
 from mrpatterns.core.flow.lookup import Lookup
 from mrpatterns.core.flow.report import tally
 from mrpatterns.core.flow.steps import Rows
-from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
-from mrpatterns.join.hot_keys import HotKeys, originals
 
-HOWS = ("inner", "left", "right", "full", "semi", "anti", "cross")
 _KEEP_UNMATCHED = {"left": ("left", "full", "anti"), "right": ("right", "full")}
 _FRAME_BYTES = 16 << 20
-
-
-def fits_in_tasks(records: Records) -> bool:
-    """Whether an input is small enough for every mapper to hold all of it."""
-    return records.size is not None and records.size <= min(records.plan.memory // 16, 64 << 20)
 
 
 @dataclass(frozen=True)
 class Matching:
     """Left rows have the `keys` and `left`; right rows, the `keys` and `right`. Results have both.
 
-    The side that a result row lacks is null. A missing key matches nothing.
+    The side that a result row lacks is null. A missing key matches nothing. To share a hot key
+    among reducers, rows may also have a `salt`, which must agree too, and be marked as a `copy`.
     """
 
     keys: Sequence[str]
@@ -44,33 +35,6 @@ class Matching:
 
     def keeps_unmatched(self, side: str) -> bool:
         return self.how in _KEEP_UNMATCHED[side]
-
-    def replicated(self, left: Flow, right: Flow, reducers: int = 1, insist: bool = False) -> Flow:
-        """Map-side: the right side is side data. No mapper can tell which of it none matched.
-
-        A compressed file's size says little about its rows. If they prove too large to hold, the
-        sides are shuffled after all or, with `insist`, the job is refused.
-        """
-        plan = right.plan
-        frames = plan.here.frames(self._needed("right", right).branches)
-        held = _if_within(max(plan.memory // 2, ALWAYS_FITS), frames)
-        if held is None:
-            if insist:
-                raise UsageError("the right side will not fit in --memory; use another strategy")
-            plan.say("the side to look keys up in is too large for --memory, so both are shuffled")
-            return self.shuffled(left, right, reducers)
-        table = self._table(concat(held))
-        return self._needed("left", left).map(partial(self._matched, table), "look up each key")
-
-    def shuffled(self, left: Flow, right: Flow, reducers: int = 1) -> Flow:
-        """Reduce-side: rows of both sides meet by key."""
-        lefts, rights, key = self._needed("left", left), self._needed("right", right), self.keys
-        if reducers > 1:
-            sides = {"left": left, "right": right} if self.makes_pairs else {"left": left}
-            hot = HotKeys.find(self.keys, reducers, **sides)
-            lefts, rights = hot.salted("left", lefts), hot.salted("right", rights)
-            key = [*key, "salt"]
-        return (lefts + rights).step(key, stream=self._reduce, about="match the two sides")
 
     def dropped(self, side: str, rows: pl.DataFrame, kept: pl.DataFrame) -> None:
         """Count the `rows` that were found to have no match before they got here."""
@@ -90,21 +54,21 @@ class Matching:
     def _tally(self, name: str, amount: int) -> None:
         tally(self.label + name, amount)
 
-    def _needed(self, side: str, flow: Flow) -> Flow:
-        """Without the rows that can make no difference."""
+    def needed(self, side: str, rows: pl.DataFrame) -> pl.DataFrame:
+        """The map: one side's rows, without those that can make no difference."""
+        present = rows.drop_nulls(self.keys)
+        self._tally(f"{side} missing key", rows.height - present.height)
+        if self.keeps_unmatched(side):
+            return rows
+        return present if side == "left" or self.makes_pairs else present.unique()
 
-        def needed(rows: pl.DataFrame) -> pl.DataFrame:
-            present = rows.drop_nulls(self.keys)
-            self._tally(f"{side} missing key", rows.height - present.height)
-            if self.keeps_unmatched(side):
-                return rows
-            return present if side == "left" or self.makes_pairs else present.unique()
+    def against(self, right: pl.DataFrame) -> Callable[[pl.DataFrame], Iterator[pl.DataFrame]]:
+        """A map of left rows, given all the right ones. It cannot tell which none matched."""
+        return partial(self._matched, self._table(right))
 
-        return flow.map(needed)
-
-    def _reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
-        """Rows that come in several frames share one key, so each frame meets every other."""
-        held = _if_within(_FRAME_BYTES, _side(rows, "right"))
+    def reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
+        """The reducer. Rows in several frames share one key, so each frame meets every other."""
+        held = if_within(_FRAME_BYTES, _side(rows, "right"))
         for left in _side(rows, "left"):
             meets_all = self.makes_pairs and left.head(1).drop_nulls(self.keys).height
             rights = islice(held or _side(rows, "right"), None if meets_all else 1)
@@ -113,7 +77,7 @@ class Matching:
         if self.keeps_unmatched("right"):
             left = next(_side(rows, "left"))
             for right in _side(rows, "right"):
-                unmatched = originals(right).join(left, self._on(right), "anti")
+                unmatched = _originals(right).join(left, self._on(right), "anti")
                 self._tally("right unmatched", unmatched.drop_nulls(self.keys).height)
                 yield unmatched.select(*self.keys, left=None, right="right")
 
@@ -132,7 +96,7 @@ class Matching:
         last = -1  # a left row's pairs may go on in the next frame
         for rows in table.looked_up(left):
             if counting:
-                counted = originals(rows).drop_nulls(self.keys)
+                counted = _originals(rows).drop_nulls(self.keys)
                 self._tally("left unmatched", counted["right"].null_count())
                 indexes = counted["index"].filter(counted["right"].is_not_null()).cast(pl.Int64)
                 self._tally("left matched", int((indexes != indexes.shift(fill_value=last)).sum()))
@@ -201,12 +165,6 @@ def _side(rows: Rows, side: str) -> Iterator[pl.DataFrame]:
         yield own
 
 
-def _if_within(limit: int, frames: Iterator[pl.DataFrame]) -> list[pl.DataFrame] | None:
-    """The frames, unless there are several and they take more than `limit` bytes."""
-    held: list[pl.DataFrame] = []
-    size = 0
-    for frame in frames:
-        if (size := size + size_of(frame)) > limit and held:
-            return None
-        held.append(frame)
-    return held
+def _originals(rows: pl.DataFrame) -> pl.DataFrame:
+    """Without the copies that salting made, which must not be counted or reported unmatched."""
+    return rows.remove(pl.col("copy")) if "copy" in rows.columns else rows

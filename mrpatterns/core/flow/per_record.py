@@ -7,9 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from mrpatterns.core.flow.frames import without_sort_keys
 from mrpatterns.core.flow.steps import Rows
-from mrpatterns.core.records.hooks import as_column, user_traceback
+from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.errors import HookError, PatternError, UsageError, excerpt
+from mrpatterns.formats.types.python import as_column
 
 Row = dict[str, Any]
 
@@ -61,7 +63,9 @@ def reducer(
     key_of = itemgetter(key) if isinstance(key, str) else lambda row: tuple(row[n] for n in key)
 
     def reduce_rows(rows: Rows) -> Iterator[pl.DataFrame]:
-        each = (row for frame in rows for row in frame.iter_rows(named=True))
+        each = (
+            row for frame in map(without_sort_keys, rows) for row in frame.iter_rows(named=True)
+        )
         return _frames(_results(function, groupby(each, key_of), "key"))
 
     return reduce_rows

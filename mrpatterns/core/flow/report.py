@@ -20,6 +20,8 @@ _lock = threading.Lock()
 
 @dataclass
 class Report:
+    """Counters by (group, name), and the first few bad records as (position, message)."""
+
     counters: Counter[tuple[str, str]] = field(default_factory=Counter)
     examples: list[tuple[tuple[int, ...], str]] = field(default_factory=list)
 
@@ -34,6 +36,15 @@ class Report:
         again = {key: self.counters[key] for key in other.counters if key[0] == SKIPPED}
         self.add(other)
         self.counters.update({key: -min(n, other.counters[key]) for key, n in again.items()})
+
+    @contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Leave the counters as they are now, for a pass whose work another will do again."""
+        before = self.counters.copy()
+        try:
+            yield
+        finally:
+            self.counters = before
 
     @property
     def skipped(self) -> int:

@@ -1,8 +1,9 @@
 """What a runner is asked to run: steps of pure functions over frames, and where rows come from."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -19,6 +20,14 @@ class Order(NamedTuple):
 
     by: Any
     descending: bool = False
+
+
+Orders = Order | str | Sequence[Order | str]
+
+
+def as_orders(order: Orders) -> tuple[Order, ...]:
+    keys = [order] if isinstance(order, Order | str) else order
+    return tuple(key if isinstance(key, Order) else Order(key) for key in keys)
 
 
 class Rows:
@@ -45,6 +54,8 @@ class Rows:
 
 @dataclass(frozen=True)
 class Map:
+    """A function from one frame, block or `Rows` to frames, with its line for --explain."""
+
     function: Callable[[Any], Frames]
     about: str = ""
     python: bool = False  # it holds the interpreter's lock, so threads would not help
@@ -64,28 +75,37 @@ class Shuffle:
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One round of MapReduce: the rows of some branches, and the shuffle that they go through."""
+
     branches: tuple["Branch", ...]
     shuffle: Shuffle
 
 
 @dataclass(frozen=True, eq=False)
 class InputBlocks:
-    """The blocks of an input."""
+    """An origin of rows: the blocks of an input."""
 
     sample: InputSample
 
 
-class Kept(Protocol):
-    """Rows that have been computed and stored."""
+class Kept:
+    """An origin of rows: those that have been computed and stored."""
+
+    on_cluster = False  # tasks can read them where they are
+    ordered = False  # on a cluster: their parts, in the order of their names, are sorted
 
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        raise NotImplementedError
 
-    def __iter__(self) -> Iterator[pl.DataFrame]: ...
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Constant:
+class Constant(Kept):
+    """Rows that the launcher holds."""
+
     frame: pl.DataFrame
 
     @property
@@ -98,6 +118,8 @@ class Constant:
 
 @dataclass(frozen=True)
 class Branch:
+    """Rows from one origin, and the maps that they then go through."""
+
     origin: InputBlocks | Step | Kept
     maps: tuple[Map, ...] = ()
 
@@ -119,12 +141,23 @@ def apply(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
 
 
 def inputs_behind(branches: Iterable[Branch]) -> Iterator[InputBlocks]:
-    """Each scan behind `branches`, as often as it would be read."""
+    """Each input behind `branches`, as often as it would be read."""
     for branch in branches:
         if isinstance(branch.origin, InputBlocks):
             yield branch.origin
         elif isinstance(branch.origin, Step):
             yield from inputs_behind(branch.origin.branches)
+
+
+def shared_steps(branches: Iterable[Branch]) -> set[Step]:
+    """The steps behind `branches` whose result more than one branch reads."""
+    readers: Counter[Step] = Counter()
+    pending = list(branches)
+    while pending:
+        if isinstance(step := pending.pop().origin, Step):
+            readers[step] += 1
+            pending += step.branches if readers[step] == 1 else ()
+    return {step for step, count in readers.items() if count > 1}
 
 
 def unsorted(branches: Iterable[Branch], only_optional: bool = False) -> tuple[Branch, ...]:

@@ -30,6 +30,8 @@ def _encoding(given: Any) -> str | None:
 
 
 class CommonSettings:
+    """The options of every pattern."""
+
     where: Value = setting(None, "keep only the records for which this is true", value, "CONDITION")
     format: str | None = setting(
         None, "the input's format, if its extension and first lines mislead", one_of(*FORMATS)

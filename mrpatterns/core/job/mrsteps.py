@@ -3,20 +3,18 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.steps import Order, Rows
-from mrpatterns.core.job.mrjob_base import MRJob, MRStep
-from mrpatterns.core.records.hooks import as_column, user_traceback
+from mrpatterns.core.flow.tracebacks import user_traceback
+from mrpatterns.core.job.mrjob_base import Job, MRJob, MRStep
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import HookError, PatternError, UsageError, excerpt
 from mrpatterns.formats.text import Text
-
-if TYPE_CHECKING:
-    from mrpatterns.core.job.pattern import Pattern
+from mrpatterns.formats.types.python import as_column
 
 Pairs = Iterable[tuple[Any, Any]]
 _PHASES = [f"{p}{s}" for p in ("mapper", "combiner", "reducer") for s in ("", "_init", "_final")]
@@ -35,7 +33,7 @@ class PatternStep(MRStep):  # type: ignore[misc]
         super().__init__(mapper=print)
 
 
-def following_steps(job: "Pattern") -> list[Any]:
+def following_steps(job: Job) -> list[Any]:
     """The job's plain steps. Whatever else of mrjob's would be ignored is refused."""
     first, *steps = job.steps() or [None]
     if not isinstance(first, PatternStep) or any(type(step) is not MRStep for step in steps):
@@ -58,7 +56,7 @@ def following_steps(job: "Pattern") -> list[Any]:
     return steps
 
 
-def follow(job: "Pattern", records: Records, steps: list[Any]) -> Flow:
+def follow(job: Job, records: Records, steps: list[Any]) -> Flow:
     """The first plain step gets (None, record) pairs; the last writes by the output protocol."""
     flow = records.for_mrjob()
     for number, step in enumerate(steps, start=1):
@@ -79,7 +77,7 @@ def follow(job: "Pattern", records: Records, steps: list[Any]) -> Flow:
     return flow.as_records("line", Text(lenient=True))
 
 
-def as_pairs(job: "Pattern", lines: pl.Series) -> pl.DataFrame:
+def as_pairs(job: Job, lines: pl.Series) -> pl.DataFrame:
     """What the last plain step yielded, as the columns `key` and `value`."""
     pairs = list(map(job.output_protocol().read, lines.cast(pl.Binary)))
     return pl.DataFrame(
@@ -90,7 +88,7 @@ def as_pairs(job: "Pattern", lines: pl.Series) -> pl.DataFrame:
     )
 
 
-def _pairs(job: "Pattern", frames: Iterable[pl.DataFrame]) -> Pairs:
+def _pairs(job: Job, frames: Iterable[pl.DataFrame]) -> Pairs:
     read = job.internal_protocol().read
     for frame in frames:
         if "record" in frame.columns:
@@ -99,7 +97,7 @@ def _pairs(job: "Pattern", frames: Iterable[pl.DataFrame]) -> Pairs:
             yield from map(read, frame["line"])
 
 
-def _frames(job: "Pattern", pairs: Pairs, final: bool) -> Iterator[pl.DataFrame]:
+def _frames(job: Job, pairs: Pairs, final: bool) -> Iterator[pl.DataFrame]:
     write = (job.output_protocol() if final else job.internal_protocol()).write
     lines = (write(key, value) for key, value in pairs)
     while True:
@@ -110,7 +108,7 @@ def _frames(job: "Pattern", pairs: Pairs, final: bool) -> Iterator[pl.DataFrame]
             return
 
 
-def _phase(job: "Pattern", phase: str, number: int, frames: Iterable[pl.DataFrame]) -> Pairs:
+def _phase(job: Job, phase: str, number: int, frames: Iterable[pl.DataFrame]) -> Pairs:
     # mrjob gives each task a job of its own, and our tasks take turns within one process.
     own: Any = object.__new__(type(job))
     own.__dict__.update(vars(job))
@@ -133,7 +131,7 @@ def _phase(job: "Pattern", phase: str, number: int, frames: Iterable[pl.DataFram
 
 
 def _map(
-    job: "Pattern", number: int, combines: bool, final: bool, batch: pl.DataFrame
+    job: Job, number: int, combines: bool, final: bool, batch: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
     pairs = _phase(job, "map", number, [batch])
     if combines:
@@ -142,5 +140,5 @@ def _map(
     return _frames(job, pairs, final)
 
 
-def _reduce(job: "Pattern", number: int, final: bool, rows: Rows) -> Iterator[pl.DataFrame]:
+def _reduce(job: Job, number: int, final: bool, rows: Rows) -> Iterator[pl.DataFrame]:
     return _frames(job, _phase(job, "reduce", number, rows), final)

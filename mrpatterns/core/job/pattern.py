@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import polars as pl
 
@@ -17,7 +17,8 @@ from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.values import names_in
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.options import InputOptions, fold
+from mrpatterns.formats.names import fold
+from mrpatterns.formats.options import InputOptions
 
 
 class Stage(NamedTuple):
@@ -51,7 +52,7 @@ class Pattern(Job, CommonSettings):
         }
         settings.apply(self, given | flags)
         self.inputs: list[Any] = list(self.options.args) or ["-"]
-        self.written_as: InputOptions | None = None
+        self.written_as = InputOptions()  # how `parse_output` is to read the last run's output
 
     @classmethod
     def run(cls) -> None:
@@ -124,7 +125,7 @@ class Pattern(Job, CommonSettings):
 
     def applied_to(self, records: Records) -> Flow | Records:
         """This pattern's result for `records`, which is how one pattern builds on another."""
-        self.plan = records.plan
+        self.plan = cast(Plan, records.launch)
         result = self.flow(records.where(self.where))
         if not isinstance(result, Flow | Records):
             raise UsageError(f"{type(self).__name__}.flow() must return a flow, not {result!r:.80}")
@@ -169,8 +170,8 @@ class Pattern(Job, CommonSettings):
             with open(path, "wb") as file:
                 file.writelines(chunks)
             with Pattern(["--no-conf", "--quiet", "--num-cores=1"]).make_runner() as running:
-                records = running.plan.open([path], self.written_as or InputOptions())
-                for frame in running.plan.engine.frames(records.for_mrjob().branches):
+                records = running.plan.open([path], self.written_as)
+                for frame in records.for_mrjob().batches():
                     yield from ((None, record) for record in frame["record"])
 
 

@@ -70,17 +70,17 @@ class Pipeline(Pattern):
         for job in self._jobs:
             given = Records.of_flow(result, job.input_options())
             if job is not self._jobs[0]:
-                _check_spellings(job, result)
+                _check_spellings(job, result, self.plan.samples[0].options)
                 _check_types(job, given)
             result = job.applied_to(given)
         return result
 
 
-def _check_spellings(job: Pattern, earlier: Flow | Records) -> None:
+def _check_spellings(job: Pattern, earlier: Flow | Records, used: InputOptions) -> None:
     """A column that an earlier stage has read keeps that stage's idea of how values are spelled."""
     if isinstance(earlier, Flow) and not (earlier.form.unchanged or earlier.form.types):
         return
-    wanted, used = job.reading(job.input_options()), earlier.plan.samples[0].options
+    wanted = job.reading(job.input_options())
     late = {
         "null": not set(wanted.null) <= set(used.null),
         "date_format": wanted.date_format not in (None, used.date_format),

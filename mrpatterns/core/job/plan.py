@@ -1,74 +1,70 @@
 """The plan: everything that is settled once, at launch, so that tasks decide nothing anew."""
 
-import itertools
 import os
 import random
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow, Form
-from mrpatterns.core.flow.report import Report
-from mrpatterns.core.flow.steps import Branch, Constant, Kept
+from mrpatterns.core.flow.launch import Launch
+from mrpatterns.core.flow.steps import Branch, Constant
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.inputs import Input
 from mrpatterns.formats.detection.sample import InputSample
-from mrpatterns.formats.files.finding import Files
+from mrpatterns.formats.files.finding import FileAccess
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.output.writing import Output
-from mrpatterns.formats.text import LINE
+from mrpatterns.formats.text import LINE, Text
+
+ALWAYS_FITS = 64 << 20  # bytes; a process has this much room besides --memory
+Closing = Callable[[dict[str, int]], str | None]
 
 
-class Engine(Protocol):
-    """What a runner does for a plan."""
+@dataclass(frozen=True, kw_only=True)
+class Plan(Launch):
+    """A pattern's view of its run, while `flow` describes the work. Tasks do not have it."""
 
-    report: Report
-    memory: int  # what one of its processes may use
+    files: FileAccess
+    output_folder: str | None  # where -o leads
+    _samples: list[InputSample] = field(default_factory=list)
+    _reasons: list[str] = field(default_factory=list)
+    _closings: list[Closing] = field(default_factory=list)
 
-    def frames(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
-        """The rows, brought to this process; in order, if the last step is a sort."""
+    @property
+    def samples(self) -> Sequence[InputSample]:
+        """One for each input that has been opened."""
+        return self._samples
 
-    def keep(self, branches: Sequence[Branch]) -> Kept:
-        """The rows, stored wherever the next step can best read them."""
+    @property
+    def has_shapeless_input(self) -> bool:
+        return any(sample.shapeless for sample in self._samples)
 
-    def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
-        """Write part files, and then `_SUCCESS`."""
+    @property
+    def reasons(self) -> Sequence[str]:
+        return self._reasons
+
+    def explain(self, reason: str) -> None:
+        """Add a line to --explain."""
+        self._reasons.append(reason)
+
+    def afterwards(self, message: Closing) -> None:
+        """When the job is done, say what `message` makes of the counters that `tally` added to."""
+        self._closings.append(message)
+
+    def closing_messages(self, counters: dict[str, int]) -> list[str]:
+        return list(filter(None, (message(counters) for message in self._closings)))
+
+    def room(self, share: float = 1) -> int:
+        """The bytes of side data that a task may hold: that share of --memory, or what any can."""
+        return max(int(self.memory * share), ALWAYS_FITS)
 
     def reducers(self, size: int | None) -> int:
         """Over how many separate reducers a shuffle of `size` bytes would be spread."""
-
-
-class Plan:
-    def __init__(
-        self, store: Files, engines: tuple[Engine, Engine, Engine], say: Callable[[str], None]
-    ) -> None:
-        # The runner's own, this process's, and one that runs flows on the samples of their inputs:
-        self.engine, self.here, self.rehearsal = engines
-        self.store, self.memory, self.say = store, self.engine.memory, say
-        self.now = datetime.now(UTC).replace(tzinfo=None)
-        self.numbers = itertools.count()
-        self.samples: list[InputSample] = []
-        self.reasons: list[str] = []  # for --explain
-        self.afterwards: list[
-            Callable[[dict[str, int]], str | None]
-        ] = []  # messages made of counters
-        self.output_folder: str | None = None
-
-    @property
-    def explaining(self) -> bool:
-        return self.engine is self.rehearsal
-
-    def rehearse(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
-        """The rows that the inputs' samples give. That is no sub-job, and --explain omits it."""
-        frames = self.rehearsal.frames(branches)
-        self.rehearsal.sub_jobs.pop()  # type: ignore[attr-defined]
-        return frames
+        return self.engine.reducers(size)
 
     def open(self, sources: Sequence[Any], options: InputOptions) -> Records:
         """The records of paths, frames or lists of dicts."""
@@ -77,12 +73,12 @@ class Plan:
         if not any(isinstance(source, str) for source in sources):
             # Whatever a class says about the layout of its files does not apply to a frame.
             options = replace(options, format=None, delimiter=None, header=None, columns=())
-        input = Input(paths, options, self.store)
+        input = Input(paths, options, self.files)
         for note in input.notes[:3]:
             self.say(note)
         if len(input.notes) > 3:
             self.say(f"({len(input.notes) - 3} more such notes about other files)")
-        self.samples.append(InputSample(input))
+        self._samples.append(InputSample(input))
         return Records.of_input(self, self.samples[-1])
 
     def _stored(self, rows: Any, as_lines: bool) -> str:
@@ -104,7 +100,7 @@ class Plan:
             if rows.width > 1:
                 raise UsageError(f"this input is read as lines: give it one column, or a {LINE!r}")
             rows = rows.rename({rows.columns[0]: LINE})
-        handle, path = tempfile.mkstemp(".parquet", "frame-", self.store.scratch())
+        handle, path = tempfile.mkstemp(".parquet", "frame-", self.files.scratch())
         os.close(handle)
         if rows.width:
             rows.write_parquet(path, compression="lz4", statistics=False)
@@ -112,7 +108,7 @@ class Plan:
 
     def constant(self, frame: pl.DataFrame) -> Flow:
         """A flow of rows that are already at hand."""
-        form = Form(Delimited(delimiter="\t"), summary=True)
+        form = Form(Text().with_columns(()), summary=True)
         return Flow(self, (Branch(Constant(frame)),), form)
 
     def seed(self, given: int | None) -> int:

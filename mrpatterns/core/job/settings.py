@@ -18,6 +18,8 @@ _PROPERTIES = (property, cached_property)
 
 @dataclass(frozen=True)
 class Setting:
+    """One option of a pattern, as `setting` declares it."""
+
     default: Any
     help: str
     parse: Parser

@@ -1,25 +1,22 @@
 """The records of one block, on their way from cells to the values that a pattern asked for."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow.report import EXAMPLES, BadRecords
 from mrpatterns.errors import excerpt
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.detection.inputs import read_block
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.formats.layout import RECORD, ROW, Layout
+from mrpatterns.formats.layout import RECORD, ROW
 from mrpatterns.formats.types.columns import ColumnType, Parsed, as_text
-
-if TYPE_CHECKING:
-    from mrpatterns.core.records.fields import Field
 
 
 class ParsedBlock:
+    """A block's `cells`, and the values `parsed` from them, less the records found to be bad."""
+
     def __init__(self, block: Block | None, bad_records: BadRecords) -> None:
         self.source = block  # None for records that come from an earlier stage
         self.cells = pl.DataFrame()
@@ -58,9 +55,9 @@ class ParsedBlock:
             for key, (values, narrow, _) in self.parsed.items()
         }
 
-    def parse(self, fields: Iterable["Field"]) -> None:
-        """Read the cells that `fields` use as their types, and drop the records that do not fit."""
-        for column, type in (use for field in fields for use in field.uses):
+    def parse(self, uses: Iterable[tuple[str, ColumnType]]) -> None:
+        """Read each of these columns as its type, and drop the records that do not fit."""
+        for column, type in uses:
             if (column, type) in self.parsed:
                 continue
             parsed = self.parsed[column, type] = type.parse(self.cells[column])
@@ -74,42 +71,3 @@ class ParsedBlock:
             name = "line" if column == RECORD else column
             self._reject(len(rows), ((row, type.misfit(name, t)) for row, t in misfits), True)
             self.keep(~parsed.bad)
-
-
-@dataclass(frozen=True)
-class Reader:
-    """The first map of every flow: from a block of the input to a frame of `fields`."""
-
-    layout: Layout
-    conditions: Sequence["Field"]
-    fields: Mapping[str, "Field"]
-    bad_records: BadRecords
-
-    @property
-    def _everything(self) -> list["Field"]:
-        return [*self.conditions, *self.fields.values()]
-
-    @property
-    def python(self) -> bool:
-        return self.layout.python or any(field.python for field in self._everything)
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for field in self._everything for name in field.columns))
-
-    def __call__(self, source: Block | pl.DataFrame) -> pl.DataFrame:
-        columns = [name for name in self.columns if name != RECORD]
-        if isinstance(source, Block):
-            block = ParsedBlock(source, self.bad_records)
-            whole = RECORD in self.columns
-            block.cells = read_block(source, self.layout, columns, whole, block.reject)
-        else:
-            block = ParsedBlock(None, self.bad_records)
-            cells = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
-            block.cells = source[[RECORD]].with_row_index(ROW).hstack(cells)
-        for condition in self.conditions:
-            block.parse([condition])
-            block.keep(condition(block))
-        block.parse(self.fields.values())
-        values = [field(block).alias(name) for name, field in self.fields.items()]
-        return pl.DataFrame(values) if values else block.cells[[ROW]]

@@ -34,7 +34,7 @@ def default_numbers(records: Records, besides: Container[str] = ()) -> list[str]
 def default_number(records: Records) -> Field:
     last = default_numbers(records)[-1]
     if len(records.columns) > 1:
-        records.plan.say(f"using {last}, the last numeric column; --value chooses another")
+        records.launch.say(f"using {last}, the last numeric column; --value chooses another")
     return records.number(last)
 
 
@@ -47,7 +47,7 @@ def default_rank(records: Records) -> Field:
         lengths = _Length(raw=[RECORD])
         if 10 * records.peek(rank).count() <= 9 * (records.peek(lengths) > 0).sum():
             rank, chosen = lengths, "the length of each line"
-    records.plan.say(f"ranking by {chosen}; --by chooses something else")
+    records.launch.say(f"ranking by {chosen}; --by chooses something else")
     return rank
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from mrpatterns.core.flow.keys import Labelled
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.layout import RECORD, ROW
@@ -13,12 +14,12 @@ from mrpatterns.formats.types.columns import ColumnType, as_text
 
 
 @dataclass(frozen=True)
-class Field:
-    label: str = ""  # its name in a result
-    type: ColumnType = field(default_factory=ColumnType)
+class Field(Labelled):
+    """One value of every record, for `Records.read`. Calling it on a block gives those values."""
+
     uses: Sequence[tuple[str, ColumnType]] = ()  # the columns to parse first, and as what
     raw: Sequence[str] = ()  # the columns that it takes as they are
-    python: bool = False
+    python: bool = False  # it loops in Python, so threads would not help
 
     @property
     def columns(self) -> list[str]:
@@ -93,6 +94,8 @@ class JsonKey(Field):
 
 
 class FileName(Field):
+    """The file that each record is in."""
+
     def __call__(self, block: ParsedBlock) -> pl.Series:
         if block.source is None:
             return pl.repeat(None, block.cells.height, dtype=pl.String, eager=True)

@@ -1,46 +1,20 @@
 """Values computed by the user's own functions."""
 
-import numbers
-import sys
-import traceback
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from itertools import repeat
-from types import TracebackType
 from typing import Any
 
 import polars as pl
 
+from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Computed, Field
-from mrpatterns.errors import HookError, PatternError, UsageError
+from mrpatterns.errors import HookError, UsageError
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.layout import RECORD, ROW
-from mrpatterns.formats.types.columns import ColumnType, as_text, computable, unified
-
-_LIBRARIES = {"mrpatterns", "mrjob", "polars", *sys.stdlib_module_names} - {"__main__"}
-
-
-def _user_frames(error: BaseException) -> TracebackType | None:
-    """The traceback from the first frame that is neither ours nor a library's."""
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_globals.get("__name__", "").split(".")[0] in _LIBRARIES:
-        frames = frames.tb_next
-    return frames
-
-
-def user_traceback(error: BaseException) -> str:
-    frames = _user_frames(error) or error.__traceback__
-    return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-
-
-def as_pattern_error(error: Exception) -> Exception:
-    """An exception from a step's own functions is shown with its traceback, like a hook's."""
-    if isinstance(error, pl.exceptions.ColumnNotFoundError) and not _user_frames(error):
-        return UsageError(f"a flow names a column that it lacks: {str(error).splitlines()[0]}")
-    system = isinstance(error, OSError) and not _user_frames(error)
-    return error if isinstance(error, PatternError) or system else HookError(user_traceback(error))
+from mrpatterns.formats.types.columns import ColumnType
+from mrpatterns.formats.types.python import as_column
 
 
 @dataclass(frozen=True)
@@ -93,6 +67,8 @@ def _loaded(text: str | None) -> Any:
 
 @dataclass(frozen=True)
 class Hook(Computed):
+    """A function of the user's, called once for each record with the columns that it names."""
+
     function: Callable[..., Any] = print
     record: RecordDict | None = None
     record_position: int = 0  # among the function's parameters
@@ -125,38 +101,3 @@ class Hook(Computed):
         if self.result == "number" and not values.dtype.is_numeric():
             raise UsageError(f"{self.label}() returns {values.drop_nulls()[0]!r}, not a number")
         return values
-
-
-def as_column(values: list[Any], source: str, as_keys: bool = False) -> pl.Series:
-    """`as_series` for the user's values; `source` starts the message if they do not fit."""
-    try:
-        return as_series(values, as_keys)
-    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
-        kinds = sorted({type(value).__name__ for value in values} - {"NoneType"})
-        raise UsageError(f"{source} {' and '.join(kinds)}, which no one column can hold") from None
-
-
-def as_series(values: list[Any], as_keys: bool = False) -> pl.Series:
-    """Python values in a column, without the rounding that a guess from the first would cause."""
-    kinds: set[Any] = set(map(type, values)) - {type(None)}
-    if kinds and all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds):
-        try:
-            return pl.Series(values, dtype=pl.Int64)
-        except (TypeError, OverflowError):
-            return pl.Series(values, dtype=pl.Int128)
-    if as_keys and len(kinds) > 1:
-        keys = pl.Series([None] * len(values), dtype=pl.String)
-        for kind in kinds:
-            rows = [index for index, value in enumerate(values) if type(value) is kind]
-            keys.scatter(rows, as_text(as_series([values[index] for index in rows])))
-        return keys
-    if kinds - {bool} and all(issubclass(kind, numbers.Real | Decimal) for kind in kinds):
-        if kinds != {float}:
-            values = [None if value is None else float(value) for value in values]
-        return computable(pl.Series(values, dtype=pl.Float64))
-    if kinds & {dict, list, tuple} and len(kinds) == 1:
-        return unified(values)
-    series = pl.Series(values)
-    if series.dtype == pl.Object:
-        raise TypeError
-    return computable(series)

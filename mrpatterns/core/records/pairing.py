@@ -8,10 +8,8 @@ import polars as pl
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.records.records import Records
-from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.layout import Types
-from mrpatterns.formats.options import fold
-from mrpatterns.formats.parquet import Parquet
+from mrpatterns.formats.names import right_names
 
 _KEEP_RIGHT = ("right", "full")
 
@@ -41,19 +39,20 @@ class Pairing:
         ends = [(left.column_of(key), right.column_of(key)) for key in on]
         shared = {n: (a, b) for n, (a, b) in enumerate(ends) if a in self._own and b in theirs}
         self._shared = {str(own): number for number, (own, _) in shared.items()}
-        self._added = _renamed(self._own, theirs, without=[b for _, b in shared.values()])
+        merged = [their for _, their in shared.values()]
+        self._added = right_names(self._own, [name for name in theirs if name not in merged])
         self._layout = left.layout.with_columns([*self._own, *self._added])
 
-        is_struct = isinstance(left.layout, Parquet)
+        is_struct = left.layout.typed
         own_layout = left.layout.with_columns(self._own)
         self._left_as_it_is = is_struct or left.layout.open_ended or left.layout == own_layout
         self._left_layout = left.layout if self._left_as_it_is else own_layout
-        # In Parquet, an unmatched right key has to go in the left's column. If the dtypes agree it
-        # travels as a field of its own. Otherwise it may not fit, as `x1` in integers: use text.
+        # An unmatched right key goes in the left's column. If that is typed and the dtypes agree,
+        # it travels as a field of its own. Otherwise it may not fit, as `x1` in integers: use text.
         self._keys_as_text: dict[str, int] = {}
         self._carried: dict[str, str] = {}
         for number, (own, their) in shared.items() if is_struct and how in _KEEP_RIGHT else ():
-            if _dtype(left, own) == _dtype(right, their):
+            if left.layout.dtype_of(str(own)) == right.layout.dtype_of(str(their)):
                 self._carried[str(own)] = str(their)
             else:
                 self._keys_as_text[str(own)] = number
@@ -82,7 +81,7 @@ class Pairing:
             if self._added:
                 record = self._layout.splice(record, self._right_half(rows["right"]))
             is_rewritten = not self._left_as_it_is or rows["left"].has_nulls()
-            if is_rewritten and isinstance(self._layout, Delimited):
+            if is_rewritten:
                 record = self._layout.never_blank(record)
             return record.to_frame("record")
 
@@ -93,7 +92,7 @@ class Pairing:
         left, keys = rows["left"], list(right_keys)
         if left.null_count() == len(left):  # unmatched right rows come in frames of their own
             cells = _blanks(self._own, len(left))
-            if not isinstance(self._layout, Parquet):
+            if not self._layout.typed:
                 cells = cells.with_columns(
                     rows[keys[number]].alias(name) for name, number in self._shared.items()
                 )
@@ -115,26 +114,6 @@ class Pairing:
         if right.dtype == pl.Null:
             return blank.new_from_index(0, len(right))
         return right.fill_null(blank.item()) if right.dtype == pl.String else right
-
-
-def _renamed(own: Sequence[str], theirs: Sequence[str], without: Sequence[Any]) -> dict[str, str]:
-    """The right side's columns, by their names in the result.
-
-    >>> _renamed(["k", "X"], ["k", "x", "y"], without=["k"])
-    {'x_right': 'x', 'y': 'y'}
-    """
-    taken, added = set(map(fold, own)), {}
-    for column in (column for column in theirs if column not in without):
-        name = column
-        while fold(name) in taken or (name != column and name in theirs):
-            name += "_right"
-        taken.add(fold(name))
-        added[name] = column
-    return added
-
-
-def _dtype(records: Records, column: Any) -> Any:
-    return records.layout.schema.get(column) if isinstance(records.layout, Parquet) else pl.String
 
 
 def _blanks(names: Iterable[str], length: int) -> pl.DataFrame:

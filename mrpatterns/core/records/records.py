@@ -5,19 +5,20 @@ import copy
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow, Form
-from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.keys import Keys, SortKeys
+from mrpatterns.core.flow.launch import Launch
 from mrpatterns.core.flow.per_record import dicts_as_rows
 from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.flow.steps import Branch, InputBlocks
 from mrpatterns.core.formulas.sql import split_alias, split_direction
-from mrpatterns.core.records.block import Reader
 from mrpatterns.core.records.fields import Cell, Field, FileName, JsonCell, Random, in_order
 from mrpatterns.core.records.hooks import Hook
+from mrpatterns.core.records.reader import Reader
 from mrpatterns.core.records.result_sample import sampled
 from mrpatterns.core.records.values import Values
 from mrpatterns.errors import PatternError
@@ -28,9 +29,6 @@ from mrpatterns.formats.names import frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.inference import native
-
-if TYPE_CHECKING:
-    from mrpatterns.core.job.plan import Plan
 
 
 class Records:
@@ -43,15 +41,15 @@ class Records:
     file: Field = FileName("file")
 
     def __init__(self, source: Flow, sample: RecordSample, number: int) -> None:
-        self.plan = source.plan
+        self.launch = source.launch
         self._source, self._sample, self._number = source, sample, number
-        self._values = Values(sample, source.plan.now)
+        self._values = Values(sample, source.launch.now)
         self._conditions: list[Field] = []
 
     @classmethod
-    def of_input(cls, plan: "Plan", sample: InputSample) -> "Records":
-        source = Flow(plan, (Branch(InputBlocks(sample)),), Form(sample.layout))
-        return cls(source, sample, next(plan.numbers))
+    def of_input(cls, launch: Launch, sample: InputSample) -> "Records":
+        source = Flow(launch, (Branch(InputBlocks(sample)),), Form(sample.layout))
+        return cls(source, sample, launch.number())
 
     @classmethod
     def of_flow(cls, flow: "Flow | Records", options: InputOptions) -> "Records":
@@ -60,8 +58,8 @@ class Records:
             return flow
         form = flow.form
         if form.unchanged and form.sample:
-            return cls(flow, form.sample, next(flow.plan.numbers))
-        return cls(*sampled(flow, options), next(flow.plan.numbers))
+            return cls(flow, form.sample, flow.launch.number())
+        return cls(*sampled(flow, options), flow.launch.number())
 
     @property
     def layout(self) -> Layout:
@@ -92,6 +90,11 @@ class Records:
         if isinstance(origin, InputBlocks) and isinstance(self._sample, InputSample):
             return origin.sample.input.size
         return None
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether they are an earlier stage's result, rather than an input's own."""
+        return any(b.maps or not isinstance(b.origin, InputBlocks) for b in self._source.branches)
 
     @property
     def is_shapeless(self) -> bool:
@@ -125,14 +128,17 @@ class Records:
         """A number, a date or text, as the column or the expression has it."""
         return self._values.field(value, "any")
 
-    def sort_keys(self, values: Sequence[Any]) -> list[tuple[Field, bool]]:
-        """The fields to sort by, and whether each is to descend: SQL may end in `desc`."""
+    def sort_keys(
+        self, values: Sequence[Any], reverse: bool = False, name: str = "rank"
+    ) -> SortKeys:
+        """What to sort or rank by. SQL may end in `desc`; the columns are NAME0, NAME1, ..."""
         keys = []
         for value in values:
             is_sql = isinstance(value, str) and not self.has(value)
             key, descending = split_direction(value) if is_sql else (value, False)
-            keys += [(field, descending) for field in in_order(self.typed(key))]
-        return keys
+            typed = key if isinstance(key, Field) else self.typed(key)
+            keys += [(field, descending != reverse) for field in in_order(typed)]
+        return SortKeys(keys, name)
 
     def number(self, value: Any) -> Field:
         """A number; a record that has something else there is bad."""
@@ -219,9 +225,7 @@ class Records:
 
     def bad_records(self) -> BadRecords:
         """For a step that finds bad records of its own, which --skip-bad then covers too."""
-        return BadRecords(
-            self._sample.options.skip_bad, f"{self._number}.{next(self.plan.numbers)}"
-        )
+        return BadRecords(self._sample.options.skip_bad, f"{self._number}.{self.launch.number()}")
 
     def peek(self, field: Field) -> pl.Series:
         """The field's values in the first few records, to choose a default from."""

@@ -25,19 +25,20 @@ _ROWS = 5000
 def sampled(flow: Flow, options: InputOptions) -> tuple[Flow, RecordSample]:
     """The flow as whole records, and a sample of them."""
     form, layout = flow.form, flow.form.layout
-    rows = _first_rows(flow)
+    rows = _rehearsed(flow)
+    if rows is None:
+        flow = flow.keep()
+        rows = next((frame for frame in flow.batches() if frame.height), None)
     if rows is None:  # nothing tells the columns, so like an empty file it will do for any
         nothing = pl.Series(RECORD, [], pl.String)
-        flow = replace(
-            flow.plan.constant(nothing.to_frame()), form=Form(form.default_layout, JsonLines())
-        )
+        branch, form = Branch(Constant(nothing.to_frame())), Form(form.default_layout, JsonLines())
+        flow = Flow(flow.launch, (branch,), form)
         return flow, _ResultSample(flow, nothing, JsonLines(), options)
     if layout is None:
         flow = flow.map(partial(_as_records, rows.columns))
         rows = _as_records(rows.columns, rows)
-    if layout is None or isinstance(layout, Parquet):
-        schema = rows[RECORD].struct.unnest().schema
-        layout = Parquet(tuple(schema), tuple(schema.values()))
+    if layout is None or layout.typed:
+        layout = Parquet.holding(rows[RECORD])
     return flow, _ResultSample(flow, rows[RECORD].head(_ROWS), layout, options)
 
 
@@ -56,29 +57,19 @@ def _as_records(columns: Sequence[str], frame: pl.DataFrame) -> pl.DataFrame:
     return with_columns(columns, frame).to_struct(RECORD).to_frame()
 
 
-def _first_rows(flow: Flow) -> pl.DataFrame | None:
-    """What the flow makes of its inputs' samples or, if that tells too little, of the inputs."""
+def _rehearsed(flow: Flow) -> pl.DataFrame | None:
+    """What the flow makes of its inputs' samples; None if that does not tell its columns."""
     rehearsed: list[pl.DataFrame] = []
     with contextlib.redirect_stdout(io.StringIO()):  # a hook's print() belongs to the real run
-        for frame in flow.plan.rehearse(_shortened(flow.branches)):
+        for frame in flow.launch.rehearse(_shortened(flow.branches)):
             rehearsed.append(frame)
             if sum(map(len, rehearsed)) >= _ROWS:
                 break
     is_open = flow.form.layout is not None and flow.form.layout.open_ended
-    is_described = not (is_open or any(sample.shapeless for sample in flow.plan.samples))
+    is_described = not (is_open or flow.launch.has_shapeless_input)
     if any(map(len, rehearsed)) or (rehearsed and is_described):
         return concat(rehearsed)
-    return next(_filled_frames(flow), None)
-
-
-def _filled_frames(flow: Flow) -> Iterator[pl.DataFrame]:
-    """If there are any, the run will do this work again, so it is left out of the counters."""
-    report = flow.plan.engine.report
-    before = report.counters.copy()
-    for frame in flow.plan.engine.frames(flow.branches):
-        if frame.height:
-            report.counters = before.copy()
-            yield frame
+    return None
 
 
 class _ResultSample(RecordSample):
@@ -90,11 +81,8 @@ class _ResultSample(RecordSample):
 
     def read_on(self, column: str) -> Iterator[pl.Series]:
         if not self.shapeless and (column in self.columns or self.layout.open_ended):
-            report = self._flow.plan.engine.report
-            before = report.counters.copy()
-            for frame in _filled_frames(self._flow):
+            for frame in self._flow.batches(counting=False):
                 yield self.layout.cells(frame[RECORD], [column]).to_series()
-            report.counters = before
 
 
 def _shortened(branches: Sequence[Branch]) -> tuple[Branch, ...]:

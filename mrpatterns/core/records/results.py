@@ -8,41 +8,28 @@ import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.frames import from_bytes, to_bytes
+from mrpatterns.core.flow.steps import Branch, Constant
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.result_sample import with_columns
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.jsonl import JsonLines, field_names
-from mrpatterns.formats.layout import RECORD, Layout, Types
+from mrpatterns.formats.jsonl import field_names
+from mrpatterns.formats.layout import FOLDER, RECORD, Types
 from mrpatterns.formats.names import frame_of
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.output.writing import FOLDER, Output
-from mrpatterns.formats.parquet import Parquet
+from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output, is_written_as
 from mrpatterns.formats.types.columns import ColumnType, as_text, as_values
-
-_LAYOUTS: dict[str, Layout | None] = {
-    "csv": Delimited(),
-    "tsv": Delimited(delimiter="\t"),
-    "jsonl": JsonLines(),
-    "parquet": Parquet(),
-    "table": None,
-}
 
 
 def for_output(flow: Flow, format: str | None, terminal: bool) -> tuple[Flow, Output]:
     """The flow to run, and how to write its frames."""
     form = flow.form
-    if format is None and terminal and (form.summary or isinstance(form.default_layout, Parquet)):
+    if format is None and terminal and (form.summary or form.default_layout.typed):
         format = "table"
-    target = _LAYOUTS[format] if format else form.default_layout.with_columns(())
-    if form.layout and not isinstance(form.layout, Parquet):
-        same_delimiter = getattr(target, "delimiter", None) == getattr(
-            form.layout, "delimiter", None
-        )
-        if format is None or (format == form.layout.format and same_delimiter):
-            return flow, Output(form.layout, whole=True)
+    if form.layout and is_written_as(form.layout, format):
+        return flow, Output(form.layout, whole=True)
+    target = OUTPUT_FORMATS[format] if format else form.default_layout.with_columns(())
     flow = _as_cells(flow)
-    if isinstance(target, Parquet):
+    if target and target.typed:
         return _with_one_schema(flow), Output(target)
     return flow, Output(target, types=flow.form.types, bars=form.bars)
 
@@ -68,7 +55,7 @@ def _as_cells(flow: Flow) -> Flow:
         columns = _in_order(flow, lambda frame: field_names(frame[RECORD]))
         types = dict.fromkeys(columns, ColumnType(json=True))
         split = jsontext.member_columns
-    elif isinstance(layout, Parquet) and not flow.form.unchanged:
+    elif layout.typed and not flow.form.unchanged:
         columns, types = list(layout.columns), dict(flow.form.types)
     else:
         records = Records.of_flow(flow, InputOptions())
@@ -87,7 +74,7 @@ def _with_the_same_columns(flow: Flow) -> Flow:
     kept = flow.keep()
     columns = _in_order(kept, lambda frame: frame.columns)
     if not columns:
-        return replace(flow.plan.constant(pl.DataFrame()), form=flow.form)
+        return replace(flow, branches=(Branch(Constant(pl.DataFrame())),))
     return kept.map(partial(with_columns, columns))
 
 

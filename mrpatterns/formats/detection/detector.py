@@ -10,7 +10,7 @@ from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.dialect import best_dialect
 from mrpatterns.formats.files.blocks import BOM, Block, Span, at_least_one, cut
 from mrpatterns.formats.files.decoding import NOT_UTF8, RECORD_LIMIT, Decoding, extensions
-from mrpatterns.formats.files.finding import File, Files
+from mrpatterns.formats.files.finding import File, FileAccess
 from mrpatterns.formats.html import Html
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout
@@ -45,12 +45,12 @@ class Source:
     def splittable(self) -> bool:
         return self.decoding.plain and not isinstance(self.layout, Parquet)
 
-    def blocks(self, store: Files, size: int) -> Iterator[Block]:
+    def blocks(self, access: FileAccess, size: int) -> Iterator[Block]:
         span = Span(self.file.label, self.number, unit=self.decoding.unit)
         if isinstance(self.layout, Parquet):
-            yield from self.layout.blocks(store.local_path(self.file), span, size)
+            yield from self.layout.blocks(access.local_path(self.file), span, size)
             return
-        with self.decoding.open(store.open(self.file), self.file.label) as stream:
+        with self.decoding.open(access.open(self.file), self.file.label) as stream:
             size = min(size, self.file.size + 1) if self.file.size and self.splittable else size
             yield from cut(stream, self.layout, span, size, self.skip)
 
@@ -64,8 +64,8 @@ class Source:
 class Detector:
     """Describes the files of one input, reusing for each what its forerunners settled."""
 
-    def __init__(self, store: Files, options: InputOptions) -> None:
-        self.store, self.options = store, options
+    def __init__(self, access: FileAccess, options: InputOptions) -> None:
+        self.access, self.options = access, options
         self.notes: list[str] = []
         self._first: dict[str, Layout] = {}  # by extension
         self._last_table: tuple[bytes, Delimited, int] | None = None
@@ -84,8 +84,8 @@ class Detector:
         if format == "parquet" or (format is None and head.startswith(b"PAR1\x15")):
             # A schema is at the end of its file, too far to fetch for each large remote one.
             parquet = self._first.get(".parquet")
-            if parquet is None or self.store.is_at_hand(file):
-                parquet = Parquet.of(self.store.local_path(file), file.label)
+            if parquet is None or self.access.is_at_hand(file):
+                parquet = Parquet.of(self.access.local_path(file), file.label)
             self._first.setdefault(".parquet", parquet)
             return Source(file, number, decoding, parquet)
         if not head:
@@ -110,7 +110,7 @@ class Detector:
 
     def _head(self, file: File, decoding: Decoding) -> bytes:
         """The first whole lines."""
-        with decoding.open(self.store.open(file), file.label) as stream:
+        with decoding.open(self.access.open(file), file.label) as stream:
             head = stream.read(_HEAD)
             if len(head) == _HEAD and head.count(b"\n") < 3 and head.count(b"\r") < 3:
                 head += stream.readline(RECORD_LIMIT) + stream.readline(_HEAD)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from mrpatterns.errors import DataError, UsageError, excerpt
 from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.options import InputOptions, fold
+from mrpatterns.formats.names import fold, free_name
+from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.quoting import UNCLOSED, last_record_end, well_quoted
 from mrpatterns.formats.types.inference import commonest_kind, kind_of
 
@@ -244,12 +245,7 @@ def _distinct(cells: Sequence[str]) -> list[str]:
     """Column names from a header, which may leave some out or repeat them."""
     names: dict[str, None] = {}
     for cell, default in zip(cells, numbered(len(cells)), strict=True):
-        name = stem = cell.strip() or default
-        copy = 1
-        while name in names:
-            copy += 1
-            name = f"{stem}_{copy}"
-        names[name] = None
+        names[free_name(cell.strip() or default, names.__contains__, "{stem}_{n}")] = None
     return list(names)
 
 

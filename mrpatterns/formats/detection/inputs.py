@@ -14,26 +14,26 @@ from mrpatterns.formats.detection.detector import BY_EXTENSION, Detector, Source
 from mrpatterns.formats.files import hive
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.files.decoding import TOO_LONG, extensions
-from mrpatterns.formats.files.finding import File, Files, is_uri
+from mrpatterns.formats.files.finding import File, FileAccess, is_uri
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject
-from mrpatterns.formats.names import frame_of
-from mrpatterns.formats.options import InputOptions, fold
+from mrpatterns.formats.names import fold, frame_of
+from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.text import Text
 
 
 class Input:
-    def __init__(self, paths: Sequence[str], options: InputOptions, store: Files) -> None:
+    def __init__(self, paths: Sequence[str], options: InputOptions, access: FileAccess) -> None:
         self.label = ", ".join("stdin" if path == "-" else path for path in paths)
-        self.options, self.store = options, store
-        files = [file for path in paths for file in store.find(path)]
-        detector = Detector(store, options)
+        self.options, self.access = options, access
+        files = [file for path in paths for file in access.find(path)]
+        detector = Detector(access, options)
         pages = [file for file in files if _format_by_name(file) == "html"]
         if pages and len(pages) < len(files) and (options.pages_only or options.format == "html"):
             detector.notes.append(f"left out {len(files) - len(pages)} files that are not HTML")
             files = pages
-        store.prefetch(files)
+        access.prefetch(files)
         self.files = files
         described = (
             detector.describe(file, number, name)
@@ -123,7 +123,7 @@ class Input:
         return total
 
     def blocks(self, size: int) -> Iterator[Block]:
-        each = chain.from_iterable(source.blocks(self.store, size) for source in self.sources)
+        each = chain.from_iterable(source.blocks(self.access, size) for source in self.sources)
         return at_least_one(coalesced(each, size), self.layout)
 
 

@@ -14,8 +14,8 @@ from mrpatterns.formats.detection.inputs import Input, read_block
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.jsonl import JsonLines, field_names
 from mrpatterns.formats.layout import RECORD, Layout, Types
-from mrpatterns.formats.names import unnamed
-from mrpatterns.formats.options import InputOptions, fold
+from mrpatterns.formats.names import fold, unnamed
+from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types import clocks, numbers
 from mrpatterns.formats.types.columns import ColumnType, Kind, as_text
@@ -67,7 +67,7 @@ class RecordSample:
     def _cells(self, column: str) -> pl.Series:
         if column == LINE and column not in self.columns:
             return as_text(self.records)
-        if self.records.is_empty() and self.layout.format != "parquet":
+        if self.records.is_empty() and not self.layout.typed:
             return pl.Series([], dtype=pl.String)
         if self.layout.open_ended:  # to the letter, so that 7.0 does not pass for an integer
             return unnamed(jsontext.decoded(jsontext.member_column(self._members, column)))
@@ -142,7 +142,7 @@ class RecordSample:
         blank = ColumnType(kind or "text", nulls=tuple(options.null), quoted=kind == "text")
         if kind == "text":
             return blank, True
-        if self.layout.format == "parquet" and kind is None:
+        if self.layout.typed and kind is None:
             return replace(blank, quoted=True), True
         if options.decimal_comma and self._is_bare_json(column):
             options = replace(options, decimal_comma=False)
@@ -202,8 +202,8 @@ class InputSample(RecordSample):
 
     def __init__(self, input: Input) -> None:
         self.input = input
-        sources = input.sources[: 1 if input.layout.format == "parquet" else _FILES]
-        firsts = (islice(source.blocks(input.store, _BYTES), 1) for source in sources)
+        sources = input.sources[: 1 if input.layout.typed else _FILES]
+        firsts = (islice(source.blocks(input.access, _BYTES), 1) for source in sources)
         blocks = coalesced(chain.from_iterable(firsts), _BYTES)
         self.blocks = list(at_least_one(blocks, input.layout))
         super().__init__(input.layout.as_written(), input.options)

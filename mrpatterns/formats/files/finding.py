@@ -81,8 +81,8 @@ class _Pipe:
         self._kept.close()
 
 
-class Files:
-    """This machine's files and pipes. A cluster's runner extends it to its own URIs."""
+class FileAccess:
+    """One run's way to the user's files and pipes. A cluster's runner extends it to URIs."""
 
     def __init__(self, stdin: IO[bytes], scratch: Callable[[], str]) -> None:
         self.scratch = scratch

@@ -7,6 +7,8 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 
+from mrpatterns.formats.names import free_name
+
 MISSING = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -36,16 +38,13 @@ def values_in(path: str) -> dict[str, str | None]:
     return {unquote(k): None if v == MISSING else unquote(v) for k, sign, v in levels if k and sign}
 
 
-def column_name(expression: str, is_taken: Callable[[str], bool]) -> str:
+def folder_key(expression: str, is_taken: Callable[[str], bool]) -> str:
     """A reader takes a folder's KEY for a column, so an expression needs a plain name of its own.
 
-    >>> column_name("floor(price / 10)", lambda name: name == "floor_price_10")
+    >>> folder_key("floor(price / 10)", lambda name: name == "floor_price_10")
     'floor_price_10_key'
     """
-    name = re.sub(r"\W+", "_", expression).strip("_") or "key"
-    while is_taken(name):
-        name += "_key"
-    return name
+    return free_name(re.sub(r"\W+", "_", expression).strip("_") or "key", is_taken, "{name}_key")
 
 
 def folder(name: str, value: str | None) -> str:
@@ -60,7 +59,7 @@ def folder(name: str, value: str | None) -> str:
     return f"{key}={_escaped(value, 180, guarded=value.upper() in (MISSING, 'NULL'))}"
 
 
-def folders(names: Sequence[str], keys: pl.DataFrame) -> pl.Series:
+def folder_paths(names: Sequence[str], keys: pl.DataFrame) -> pl.Series:
     """The path for each row of `keys`, with a level for each of its columns."""
     distinct = keys.unique()
     paths = ["/".join(map(folder, names, values)) for values in distinct.iter_rows()]

@@ -9,13 +9,28 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.formats.layout import RECORD, Layout, Types, join_lines
+from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.jsonl import JsonLines
+from mrpatterns.formats.layout import FOLDER, RECORD, Layout, Types, join_lines
+from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.terminal import AlignedTable
 from mrpatterns.formats.parquet import Parquet
 
-OUTPUT_FORMATS = ("csv", "tsv", "jsonl", "parquet", "table")
-FOLDER = "\x1ffolder"  # a result column that says which subfolder each row goes to
+OUTPUT_FORMATS: dict[str, Layout | None] = {
+    "csv": Delimited(),
+    "tsv": Delimited(delimiter="\t"),
+    "jsonl": JsonLines(),
+    "parquet": Parquet(),
+    "table": None,
+}
 _ROW_GROUP_BYTES = 32 << 20
+
+
+def is_written_as(layout: Layout, format: str | None) -> bool:
+    """Whether whole records in `layout` can go out unchanged, when `format` is asked for."""
+    if layout.typed or format is None:
+        return not layout.typed
+    return layout.format == format and layout.with_columns(()) == OUTPUT_FORMATS[format]
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,12 @@ class Output:
             layout = self.layout.with_columns(first.columns)
             yield layout.header(part)
             yield from (layout.encode(frame, self.types) for frame in frames if frame.height)
+
+    def read_back(self) -> InputOptions:
+        """The options that read this output."""
+        if self.layout is None:
+            return InputOptions()
+        return (self.layout if self.whole else self.layout.with_columns(["any"])).read_back()
 
     def _table(self, frames: Iterator[pl.DataFrame]) -> Iterator[bytes]:
         table = None

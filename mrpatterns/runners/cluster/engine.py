@@ -1,8 +1,6 @@
 """Turning a flow into a series of cluster jobs, whatever it is that runs them."""
 
 import math
-import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -32,8 +30,7 @@ from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.cluster.job import ClusterJob, Placed
 from mrpatterns.runners.cluster.notes import Doubtful
 from mrpatterns.runners.cluster.run import ClusterRun
-from mrpatterns.runners.filesystems import parent_of
-from mrpatterns.runners.folders import SUCCESS
+from mrpatterns.runners.folders import new_folder
 from mrpatterns.runners.shuffle import buckets
 from mrpatterns.runners.shuffle.pile import MB
 
@@ -43,19 +40,6 @@ DRIVER_BYTES = (
 )
 TASK_MEMORY = 768 * MB
 _GROUP_BYTES, _GROUP_FILES, _FEW_FILES = 256 * MB, 2000, 4
-
-
-class Stored:
-    """A cluster job's result, left where the cluster can read it."""
-
-    ordered = False  # its parts, in the order of their names, are sorted
-
-    @property
-    def size(self) -> int:
-        raise NotImplementedError
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        raise NotImplementedError
 
 
 class Cluster:
@@ -68,12 +52,12 @@ class Cluster:
         self._unsplit: set[InputBlocks] = set()
 
     def launch(
-        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
-    ) -> tuple[Stored, Report]:
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
+    ) -> tuple[Kept, Report]:
         """Run one job, whose parts go to `folder` if there is one; or raise why it failed."""
         raise NotImplementedError
 
-    def upload(self, rows: Kept) -> Stored:
+    def upload(self, rows: Kept) -> Kept:
         raise NotImplementedError
 
     def assignments(
@@ -119,22 +103,14 @@ class Cluster:
 
     def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
         branches, here = self._finishing(unsorted(branches, only_optional=True), streaming=False)
-        if here:
-            self._save_from_driver(branches, output, folder)
-        else:
+        if not here:
             self._job(branches, output, folder)
-
-    def _save_from_driver(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
-        if not is_uri(folder):
+        elif not is_uri(folder):
             self.driver.save(branches, output, folder)
-            return
-        system, parts = self.run.file_system(folder), tempfile.mkdtemp(dir=self.run.scratch())
-        self.driver.save(branches, output, parts)
-        success = os.path.join(self.run.scratch(), SUCCESS)
-        os.replace(os.path.join(parts, SUCCESS), success)
-        system.make_folder(parent_of(folder))
-        system.put(parts, folder)
-        system.put(success, f"{folder}/{SUCCESS}")
+        else:
+            system = self.run.file_system(folder)
+            with new_folder(folder, system), system.filling(folder, self.run.scratch()) as local:
+                output.write_parts(self.driver.frames(branches), local, 0)
 
     def _finishing(
         self, branches: Sequence[Branch], streaming: bool
@@ -171,7 +147,7 @@ class Cluster:
 
     def _job(
         self, branches: Sequence[Branch], output: Output | None = None, folder: str | None = None
-    ) -> Stored:
+    ) -> Kept:
         step = branches[0].origin
         if len(branches) > 1 or not isinstance(step, Step) or step in self._results:
             inputs = [self._ready(branch) for branch in branches]
@@ -199,7 +175,7 @@ class Cluster:
             if origin not in self._results:
                 self._results[origin] = self.keep([Branch(origin)])
             origin = self._results[origin]
-        if not isinstance(origin, InputBlocks | Stored):
+        if isinstance(origin, Kept) and not origin.on_cluster:
             origin = self.upload(origin)
         return replace(branch, origin=origin)
 
@@ -217,7 +193,7 @@ class Cluster:
 
     def _verified(
         self, job: ClusterJob, inputs: Sequence[Branch], folder: str | None
-    ) -> tuple[Stored, Report]:
+    ) -> tuple[Kept, Report]:
         """Each task assumes that its split starts outside quotes, and checks that it ends so.
 
         If all the checks pass, every boundary is proved by induction. If one fails, the job runs

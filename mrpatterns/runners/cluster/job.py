@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import IO, Any
@@ -15,7 +15,7 @@ from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.files.decoding import RECORD_LIMIT
-from mrpatterns.formats.files.finding import Files, as_stream, is_uri
+from mrpatterns.formats.files.finding import FileAccess, as_stream, is_uri
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.cluster.remote import copies
 from mrpatterns.runners.embedded import mapped, mapped_ahead
@@ -31,6 +31,8 @@ Placed = tuple[Source, str]  # a file, and the path or URI at which tasks find i
 
 @dataclass(frozen=True)
 class ClusterJob:
+    """One pass of mappers and, if there is a shuffle, one of reducers."""
+
     feeds: Sequence[Sequence[Map]]  # the maps of each branch
     memory: int
     shuffle: Shuffle | None = None  # None for a map-only job
@@ -44,19 +46,39 @@ class ClusterJob:
     def workspace(self) -> Workspace:
         return Workspace(self.memory, 1, ".")
 
-    def map(self, items: Iterable[Item]) -> Iterator[pl.DataFrame]:
+    def task(
+        self,
+        phase: str,
+        given: Iterable[Any],
+        write: Callable[[Iterator[pl.DataFrame]], None] | None,
+    ) -> Iterator[Any]:
+        """One task, from a mapper's items or a reducer's payloads.
+
+        It gives (reducer, payload) pairs if a shuffle follows, and otherwise payloads, unless
+        there is a `write` to take its frames.
+        """
+        if phase == "map" and self.shuffle:
+            yield from self._partials(given)
+            return
+        frames = self._map(given) if phase == "map" else self._reduce(given)
+        if write:
+            write(frames)
+        else:
+            yield from payloads(frames)
+
+    def _map(self, items: Iterable[Item]) -> Iterator[pl.DataFrame]:
         """One thread maps while this one reads on, so that whatever feeds us is not held up."""
         limit = self.workspace().frame_limit
         made = ordered_map(lambda item: mapped_ahead(self.feeds[item[0]], limit, item[1]), items, 1)
         return chain.from_iterable(made)
 
-    def partials(self, items: Iterable[Item]) -> Iterator[tuple[int, bytes]]:
+    def _partials(self, items: Iterable[Item]) -> Iterator[tuple[int, bytes]]:
         """A mapper's output, as (reducer, payload): combined here, and in few large payloads."""
         shuffle, workspace = self.shuffle, self.workspace()
         assert shuffle is not None
         if self.fingerprint != buckets.hash_fingerprint():
             raise PatternError("this node's Polars hashes differently; install the same build")
-        frames = self.map(items)
+        frames = self._map(items)
         if shuffle.combine:
             inputs = reducer_inputs(gathered(frames, shuffle, workspace), shuffle)
             frames = (
@@ -73,7 +95,7 @@ class ClusterJob:
             for reducer, part in buckets.partitioned(frame, destinations).items():
                 yield from ((reducer, payload) for payload in payloads([part]))
 
-    def reduce(self, received: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+    def _reduce(self, received: Iterable[bytes]) -> Iterator[pl.DataFrame]:
         assert self.shuffle is not None
         pile = gathered(map(from_bytes, received), self.shuffle, self.workspace())
         for rows in reducer_inputs(pile, self.shuffle):
@@ -104,14 +126,14 @@ def whole_files(
     placed: Sequence[Placed], system: FileSystem, size: int, folder: str
 ) -> Iterator[Block]:
     """Remote files are copied to `folder`, and must stay there until their blocks are mapped."""
-    store = Files(io.BytesIO(), os.getcwd)
+    access = FileAccess(io.BytesIO(), os.getcwd)
     files = [replace(source.file, path=uri) for source, uri in placed]
     paths = copies(files, system, folder) if is_uri(files[0].path) else (f.path for f in files)
 
     def blocks() -> Iterator[Block]:
         for (source, _), path in zip(placed, paths, strict=True):
-            store.use_copy(source.file, path)
-            yield from source.blocks(store, size)
+            access.use_copy(source.file, path)
+            yield from source.blocks(access, size)
 
     return at_least_one(coalesced(blocks(), size), placed[0][0].layout)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from mrpatterns.formats.files.finding import Files
+from mrpatterns.formats.files.finding import FileAccess
 from mrpatterns.runners.cluster.engine import REDUCERS
 from mrpatterns.runners.cluster.job import lines_of_split
 from mrpatterns.runners.cluster.streaming import (
@@ -49,8 +49,8 @@ class LocalRun(StreamingRun):
     def file_system(self, uri: str) -> FileSystem:
         return FileSystem()
 
-    def make_files(self) -> Files:
-        return Run.make_files(self)
+    def make_access(self) -> FileAccess:
+        return Run.make_access(self)
 
     def cluster_scratch(self) -> str:
         return os.path.join(self.scratch(), "cluster")

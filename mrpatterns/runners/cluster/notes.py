@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mrpatterns.core.flow.report import Report
-from mrpatterns.core.records.hooks import as_pattern_error
+from mrpatterns.core.flow.tracebacks import as_pattern_error
 from mrpatterns.errors import DataError, HookError, PatternError, UsageError
 from mrpatterns.formats.files.blocks import SplitInsideRecord
 

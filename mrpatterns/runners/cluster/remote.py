@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import IO
 
 from mrpatterns.errors import DataError, UsageError
-from mrpatterns.formats.files.finding import File, Files, as_stream, is_hidden, is_uri
+from mrpatterns.formats.files.finding import File, FileAccess, as_stream, is_hidden, is_uri
 from mrpatterns.runners.filesystems import CHUNK, GLOB_CHARACTERS, FileSystem, escaped, parent_of
 from mrpatterns.runners.folders import not_empty
 from mrpatterns.runners.pool import ordered_map
@@ -40,7 +40,7 @@ def unused_folder(uri: str, system: FileSystem) -> str:
     return uri.rstrip("/")
 
 
-class RemoteFiles(Files):
+class RemoteAccess(FileAccess):
     def __init__(self, stdin: IO[bytes], scratch: Callable[[], str], systems: FileSystems) -> None:
         super().__init__(stdin, scratch)
         self.systems = systems

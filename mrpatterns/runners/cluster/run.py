@@ -6,9 +6,9 @@ from functools import cached_property
 
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.detector import Source
-from mrpatterns.formats.files.finding import Files, is_uri
+from mrpatterns.formats.files.finding import FileAccess, is_uri
 from mrpatterns.runners.cluster import shipping
-from mrpatterns.runners.cluster.remote import RemoteFiles
+from mrpatterns.runners.cluster.remote import RemoteAccess
 from mrpatterns.runners.filesystems import FileSystem
 from mrpatterns.runners.run import Run
 from mrpatterns.runners.side_files import file_arguments
@@ -21,8 +21,8 @@ class ClusterRun(Run):
     def file_system(self, uri: str) -> FileSystem:
         raise NotImplementedError
 
-    def make_files(self) -> Files:
-        return RemoteFiles(self.job.stdin, self.scratch, self.file_system)
+    def make_access(self) -> FileAccess:
+        return RemoteAccess(self.job.stdin, self.scratch, self.file_system)
 
     @cached_property
     def bundle(self) -> str:
@@ -50,7 +50,7 @@ class ClusterRun(Run):
         """A file with its size known, and its URI or absolute path. A pipe is copied to a file."""
         if is_uri(source.file.path):
             return source, source.file.path
-        path = self.store.local_path(source.file)
+        path = self.access.local_path(source.file)
         return replace(source, file=replace(source.file, size=os.path.getsize(path))), path
 
     def pickled(self, work: object) -> bytes:

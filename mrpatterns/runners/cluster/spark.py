@@ -28,13 +28,13 @@ from mrpatterns.core.flow.steps import InputBlocks, Kept
 from mrpatterns.errors import PatternError, UsageError
 from mrpatterns.formats.files.finding import is_uri
 from mrpatterns.runners.cluster import bootstrap, notes, spark_task
-from mrpatterns.runners.cluster.engine import Cluster, Stored
+from mrpatterns.runners.cluster.engine import Cluster
 from mrpatterns.runners.cluster.job import ClusterJob, payloads
 from mrpatterns.runners.cluster.remote import unused_folder
 from mrpatterns.runners.cluster.run import ClusterRun
 from mrpatterns.runners.cluster.spark_task import Split
 from mrpatterns.runners.filesystems import S3, FileSystem, HadoopShell
-from mrpatterns.runners.folders import SUCCESS, new_folder
+from mrpatterns.runners.folders import new_folder
 from mrpatterns.runners.run import SPLIT_SIZE
 from mrpatterns.runners.shuffle.pile import MB
 from mrpatterns.runners.side_files import lay_out
@@ -108,7 +108,11 @@ class SparkRun(ClusterRun):
             self.context.stop()
 
 
-class _Payloads(Stored):
+class _Payloads(Kept):
+    """An RDD of payloads."""
+
+    on_cluster = True
+
     def __init__(self, rdd: Any, size: int) -> None:
         self.rdd, self._size = rdd, size
 
@@ -123,17 +127,18 @@ class _Payloads(Stored):
 class Spark(Cluster):
     run: SparkRun
 
-    def upload(self, rows: Kept) -> Stored:
+    def upload(self, rows: Kept) -> Kept:
         items = list(payloads(rows))
         return _Payloads(self.run.context.parallelize(items, len(items)), sum(map(len, items)))
 
     def launch(
-        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
-    ) -> tuple[Stored, Report]:
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
+    ) -> tuple[Kept, Report]:
         context = self.run.context
         said = context.accumulator([], spark_task.Notes())
-        with self._folder(folder) as target:
-            work = spark_task.Work(job, target, self.run.file_system(target or ""))
+        system = self.run.file_system(folder or "")
+        with new_folder(folder, system) if folder else contextlib.nullcontext() as target:
+            work = spark_task.Work(job, target, system)
             shipped = context.broadcast(self.run.pickled(work))
             task = partial(spark_task.run, shipped, self.run.task_folder, said)
             rdd = context.union([self._items(*numbered) for numbered in enumerate(origins)])
@@ -149,25 +154,7 @@ class Spark(Cluster):
                 raise cause or PatternError(f"the Spark job failed: {str(error)[:2000]}") from None
         return _Payloads(rdd, size), notes.combined_report(said.value)
 
-    @contextlib.contextmanager
-    def _folder(self, folder: str | None) -> Iterator[str | None]:
-        if folder is None:
-            yield None
-        elif not is_uri(folder):
-            with new_folder(folder) as draft:
-                yield draft
-        else:
-            system = self.run.file_system(folder)
-            system.make_folder(folder)
-            try:
-                yield folder
-            except BaseException:
-                system.remove(folder)
-                raise
-            open(success := os.path.join(self.run.scratch(), SUCCESS), "wb").close()
-            system.put(success, f"{folder}/{SUCCESS}")
-
-    def _items(self, branch: int, origin: InputBlocks | Stored) -> Any:
+    def _items(self, branch: int, origin: InputBlocks | Kept) -> Any:
         """An RDD of (branch, payload or split)."""
         if isinstance(origin, _Payloads):
             return origin.rdd.map(lambda payload: (branch, payload))

@@ -8,8 +8,10 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import polars as pl
 from pyspark import SparkFiles
 
 from mrpatterns.core.flow.frames import from_bytes
@@ -20,7 +22,6 @@ from mrpatterns.runners.cluster.job import (
     Item,
     Placed,
     lines_of_split,
-    payloads,
     whole_files,
 )
 from mrpatterns.runners.cluster.notes import Note
@@ -59,6 +60,8 @@ class Split:
 
 @dataclass(frozen=True)
 class Work:
+    """A job, and the folder that its parts go to, if any."""
+
     job: ClusterJob
     folder: str | None
     system: FileSystem
@@ -67,22 +70,14 @@ class Work:
         # An executor outlives its tasks, so their copies of remote files would fill its disk.
         with tempfile.TemporaryDirectory(dir=os.getcwd()) as copies:
             items = self._items(given, note, copies) if phase == "map" else given
-            yield from self._results(phase, number, items)
+            write = partial(self._write, number) if self.job.output else None
+            yield from self.job.task(phase, items, write)
 
-    def _results(self, phase: str, number: int, items: Iterable[Any]) -> Iterator[Any]:
-        job = self.job
-        if phase == "map" and job.shuffle:
-            yield from job.partials(items)
-            return
-        frames = job.map(items) if phase == "map" else job.reduce(items)
-        if job.output is None:
-            yield from payloads(frames)
-            return
-        # Every attempt at a task writes the same bytes, so it does not matter which is last.
-        with tempfile.TemporaryDirectory() as local:
-            job.output.write_parts(frames, local, number)
-            for name in os.listdir(local):
-                self.system.put(os.path.join(local, name), f"{self.folder}/{name}")
+    def _write(self, number: int, frames: Iterator[pl.DataFrame]) -> None:
+        """Every attempt at a task writes the same bytes, so it does not matter which is last."""
+        assert self.job.output and self.folder
+        with self.system.filling(self.folder) as local:
+            self.job.output.write_parts(frames, local, number)
 
     def _items(self, given: Iterable[Any], note: Note, folder: str) -> Iterator[Item]:
         size = self.job.workspace().block_size

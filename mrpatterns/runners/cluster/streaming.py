@@ -19,7 +19,7 @@ from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.finding import as_stream, is_uri
 from mrpatterns.runners.cluster import bootstrap, notes, shipping
-from mrpatterns.runners.cluster.engine import REDUCERS, Cluster, Stored
+from mrpatterns.runners.cluster.engine import REDUCERS, Cluster
 from mrpatterns.runners.cluster.job import ClusterJob, Placed
 from mrpatterns.runners.cluster.run import ClusterRun
 from mrpatterns.runners.cluster.task import TaskPlan, path_of, read_lines, write_lines
@@ -81,7 +81,11 @@ class StreamingRun(ClusterRun):
         return Streaming(self)
 
 
-class _Parts(Stored):
+class _Parts(Kept):
+    """A folder of payloads, a line each."""
+
+    on_cluster = True
+
     def __init__(self, system: FileSystem, folder: str) -> None:
         self.system, self.folder = system, folder
 
@@ -108,7 +112,7 @@ class Streaming(Cluster):
         self.run.make_scratch(self.run.cluster_scratch())
         return self.run.cluster_scratch()
 
-    def upload(self, rows: Kept) -> Stored:
+    def upload(self, rows: Kept) -> Kept:
         local, uri = self._outbox()
         with open(local / "part-00000", "wb") as file:
             write_lines(rows, file)
@@ -129,8 +133,8 @@ class Streaming(Cluster):
             self.system.put(str(local), uri)
 
     def launch(
-        self, job: ClusterJob, origins: Sequence[InputBlocks | Stored], folder: str | None
-    ) -> tuple[Stored, Report]:
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
+    ) -> tuple[Kept, Report]:
         name = f"job-{next(self._numbers)}"
         plan = TaskPlan(job, folder or f"{self.scratch}/{name}")
         inputs = self._inputs(plan, origins)
@@ -191,7 +195,7 @@ class Streaming(Cluster):
             )
         return path
 
-    def _inputs(self, plan: TaskPlan, origins: Sequence[InputBlocks | Stored]) -> list[str]:
+    def _inputs(self, plan: TaskPlan, origins: Sequence[InputBlocks | Kept]) -> list[str]:
         """Fill in the plan's inputs, upload what is local, and return the job's input paths."""
         local, uploads = self._outbox()
         placed = {

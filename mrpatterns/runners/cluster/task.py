@@ -6,11 +6,11 @@ import pickle
 import posixpath
 import re
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import IO
 
 import polars as pl
@@ -103,39 +103,30 @@ def _received(stdin: IO[bytes], number: int, reducers: int) -> Iterator[bytes]:
         yield base64.b64decode(payload)
 
 
-def _write_side_files(plan: TaskPlan, frames: Iterator[pl.DataFrame], number: int) -> None:
+def _write_side_files(plan: TaskPlan, number: int, frames: Iterator[pl.DataFrame]) -> None:
     """Into the attempt's own folder, which Hadoop commits only if the attempt succeeds."""
-    attempt = path_of(os.environ["mapreduce_task_output_dir"])
-    with tempfile.TemporaryDirectory(dir=".") as local:
-        inside = posixpath.relpath(attempt, path_of(plan.output))
-        folder = os.path.abspath(os.path.join(local, inside))
-        os.makedirs(folder, exist_ok=True)
+    inside = posixpath.relpath(
+        path_of(os.environ["mapreduce_task_output_dir"]), path_of(plan.output)
+    )
+    if plan.job.ordered and not plan.job.shuffle:  # Hadoop numbers mappers by their splits' sizes
+        number = int(os.environ["mapreduce_map_input_file"].rpartition("-")[2])
+    with bootstrap.file_system(plan.output).filling(plan.output, ".") as local:
+        os.makedirs(folder := os.path.abspath(os.path.join(local, inside)), exist_ok=True)
         if plan.job.output:
             plan.job.output.write_parts(frames, folder, number)
         else:
             with open(os.path.join(folder, f"part-{number:05}"), "wb") as file:
                 write_lines(frames, file)
-        for name in os.listdir(local) if os.listdir(folder) else ():
-            path = os.path.abspath(os.path.join(local, name))
-            bootstrap.file_system(plan.output).put(path, f"{plan.output}/{name}")
 
 
 def _run(phase: str, plan: TaskPlan, stdin: IO[bytes], stdout: IO[bytes], note: Note) -> None:
-    job, number = plan.job, int(os.environ["mapreduce_task_partition"])
-    if phase == "reduce":
-        frames = job.reduce(_received(stdin, number, job.reducers))
-    elif job.shuffle:
-        for reducer, payload in job.partials(_items(plan, stdin, note)):
-            stdout.write(b"%s\t%s\n" % (key_for(reducer, job.reducers), base64.b64encode(payload)))
-        return
-    else:
-        frames = job.map(_items(plan, stdin, note))
-        if job.ordered:  # Hadoop numbers mappers by the size of their splits
-            number = int(os.environ["mapreduce_map_input_file"].rpartition("-")[2])
-    if plan.side_output:
-        _write_side_files(plan, frames, number)
-    else:
-        write_lines(frames, stdout)
+    number, reducers = int(os.environ["mapreduce_task_partition"]), plan.job.reducers
+    given = _items(plan, stdin, note) if phase == "map" else _received(stdin, number, reducers)
+    write = partial(_write_side_files, plan, number) if plan.side_output else None
+    for result in plan.job.task(phase, given, write):
+        if isinstance(result, tuple):
+            stdout.write(key_for(result[0], reducers) + b"\t")
+        stdout.write(base64.b64encode(result[1] if isinstance(result, tuple) else result) + b"\n")
 
 
 def _heartbeat() -> None:

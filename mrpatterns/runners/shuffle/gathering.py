@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import polars as pl
 
@@ -41,6 +42,8 @@ def gathered(partials: Iterable[pl.DataFrame], shuffle: Shuffle, workspace: Work
 
 
 class PileRows(Rows):
+    """A pile as a reducer's input, sorted when it is first read."""
+
     def __init__(self, pile: Pile, order: Sequence[Order]) -> None:
         self.pile, self.order = pile, order
         self._whole: pl.DataFrame | None = None  # cached_property would make threads take turns
@@ -55,11 +58,8 @@ class PileRows(Rows):
                 self._whole = in_order(self.pile.load(self.pile.pieces), self.order)
             return iter([self._whole])
         if self.order:
-            unsorted, self.pile = self.pile, Pile(self.pile.workspace)
-            for rows in _ranges(unsorted, self.order):
-                for frame in rows:
-                    self.pile.add(frame)
-            self.order = ()
+            frames = chain.from_iterable(_ranges(self.pile, self.order))
+            self.pile, self.order = Pile.of(frames, self.pile.workspace), ()
         return self.pile.frames(self.pile.workspace.frame_size)
 
     def __reduce__(self) -> tuple[type, tuple[pl.DataFrame]]:

@@ -4,13 +4,14 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
 from mrpatterns.core.flow.frames import concat, from_bytes, size_of, to_bytes
+from mrpatterns.core.flow.steps import Kept
 
 MB = 1 << 20
 
@@ -94,7 +95,7 @@ class Piece:
             self.load = pile.spill_file.write(frame)
 
 
-class Pile:
+class Pile(Kept):
     """Frames in the order they were added."""
 
     def __init__(
@@ -104,6 +105,13 @@ class Pile:
         self.spill_file = spill_file or SpillFile(workspace.folder)
         self.pieces: list[Piece] = []
         self.blank: pl.DataFrame | None = None  # no rows, but the columns of the empty frames
+
+    @classmethod
+    def of(cls, frames: Iterable[pl.DataFrame], workspace: Workspace) -> "Pile":
+        pile = cls(workspace)
+        for frame in frames:
+            pile.add(frame)
+        return pile
 
     def add(self, frame: pl.DataFrame) -> None:
         if frame.height:
