@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from mrpatterns.partition import Partition as Partition
     from mrpatterns.reverse_links import ReverseLinks as ReverseLinks
     from mrpatterns.sample import Sample as Sample
+    from mrpatterns.settings import *  # noqa: F403
     from mrpatterns.sort import Sort as Sort
     from mrpatterns.stats import Stats as Stats
     from mrpatterns.topn import TopN as TopN
@@ -61,9 +62,10 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> object:
     # On demand: `python -m mrpatterns.topn` warns if its module was imported here first.
-    module = importlib.import_module(f"{__name__}.{_MODULES.get(name, 'api')}")
-    if name == "__all__":
-        return sorted([*module.__all__, *_MODULES])
-    if name not in _MODULES and name not in module.__all__:
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    modules = [importlib.import_module(f"{__name__}.{each}") for each in ("api", "settings")]
+    names = {each: getattr(module, each) for module in modules for each in module.__all__}
+    if name not in (*names, "__all__"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(module, name)
+    return names.get(name, sorted([*names, *_MODULES]))

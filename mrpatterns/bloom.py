@@ -6,21 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import (
-    Flow,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    number_between,
-    setting,
-    source,
-    value,
-)
+from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.bloom_build import build, key_of, passes
 from mrpatterns.bloom_build.bloom_filter import BloomFilter
 from mrpatterns.join import matched
 from mrpatterns.join.strategy import Strategy, fits_in_tasks
+from mrpatterns.settings import Value, number_between, setting, source, value
 from mrpatterns.toolkit import Matching, extensions, key_text
 
 
@@ -66,7 +57,7 @@ class Bloom(Pattern):
         is_file = isinstance(self.keys, str | list | tuple)
         if is_file and extensions(str(self.keys))[0] not in (".csv", ".parquet"):
             listed = self.open(self.keys, format="text", encoding=self.encoding)
-        else:  # a header then counts as one more key, where a wrong guess would lose one
+        else:  # a header becomes one more key, which is safer than taking a key for a header
             listed = self.open(self.keys, header=False, encoding=self.encoding)
         if len(listed.columns) not in (0, 1, width):
             raise UsageError(

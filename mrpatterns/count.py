@@ -4,17 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import (
-    Flow,
-    Keys,
-    Order,
-    Pattern,
-    Records,
-    Value,
-    group_by_setting,
-    setting,
-    whole_number,
-)
+from mrpatterns import Flow, Keys, Order, Pattern, Records
+from mrpatterns.settings import Value, group_by_setting, setting, whole_number
 from mrpatterns.toolkit import repeats
 from mrpatterns.topn import Best
 

@@ -4,7 +4,8 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import Flow, Keys, Pattern, Records, Value, setting, value
+from mrpatterns import Flow, Keys, Pattern, Records
+from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import Layout, repeats, unique
 
 

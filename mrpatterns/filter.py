@@ -1,6 +1,7 @@
 """Filtering: each record is judged alone, so there is nothing to shuffle."""
 
-from mrpatterns import Flow, Keys, Pattern, Records, Value, setting, value
+from mrpatterns import Flow, Keys, Pattern, Records
+from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import Field
 
 

@@ -1,5 +1,6 @@
 """The aggregators behind `stats`, for use in any flow's `aggregate` too."""
 
+import importlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -112,18 +113,18 @@ class Variance(Aggregator):
         mean = (means * states.n).sum() / states.n.sum()
         squares = states.squares.sum() + (states.n * (means - mean) ** 2).sum()
         known = pl.when(states.n.sum() > 0)
-        return {
-            "n": states.n.sum(),
-            "pivot": states.pivot.min(),
-            "mean": known.then(mean),
-            "squares": squares,
-        }
+        pivot = states.pivot.min()
+        return {"n": states.n.sum(), "pivot": pivot, "mean": known.then(mean), "squares": squares}
 
     def present(self, state: Any) -> Any:
         variance = pl.when(state.n > int(self.sample)).then(
             state.squares / (state.n - int(self.sample))
         )
         return variance.sqrt() if self.root else variance
+
+
+def _sketches() -> Any:
+    return importlib.import_module("datasketches")  # only for the jobs that estimate
 
 
 @dataclass(frozen=True)
@@ -134,12 +135,10 @@ class ApproximatePercentile(Aggregator):
     needs_numbers = python = True
 
     def _sketch(self, values: pl.Series) -> bytes:
-        import datasketches
-
-        sketch = datasketches.kll_doubles_sketch(800)
+        sketch = _sketches().kll_doubles_sketch(800)
         if values.dtype == pl.Binary:
             for other in values:
-                sketch.merge(datasketches.kll_doubles_sketch.deserialize(other))
+                sketch.merge(_sketches().kll_doubles_sketch.deserialize(other))
         elif len(values):
             sketch.update(values.cast(pl.Float64).to_numpy(writable=True))
         return bytes(sketch.serialize())
@@ -152,9 +151,7 @@ class ApproximatePercentile(Aggregator):
 
     def present(self, state: Any) -> Part:
         def answer(data: bytes) -> float | None:
-            import datasketches
-
-            sketch = datasketches.kll_doubles_sketch.deserialize(data)
+            sketch = _sketches().kll_doubles_sketch.deserialize(data)
             return (
                 None if sketch.is_empty() else float(sketch.get_quantile(self.percent / 100, True))
             )
@@ -168,11 +165,9 @@ class ApproximateDistinct(Aggregator):
     python = True
 
     def _sketch(self, values: pl.Series) -> bytes:
-        import datasketches
-
-        union = datasketches.hll_union(14)
+        union = _sketches().hll_union(14)
         if values.dtype == pl.Binary:
-            items = [datasketches.hll_sketch.deserialize(other) for other in values]
+            items = [_sketches().hll_sketch.deserialize(other) for other in values]
         else:
             items = ("=" + as_text(values)).to_list()  # the sketch ignores an empty string
         for item in items:
@@ -187,9 +182,7 @@ class ApproximateDistinct(Aggregator):
 
     def present(self, state: Any) -> Part:
         def answer(data: bytes) -> int:
-            import datasketches
-
-            return round(float(datasketches.hll_sketch.deserialize(data).get_estimate()))
+            return round(float(_sketches().hll_sketch.deserialize(data).get_estimate()))
 
         return Then(state.sketch, answer)
 

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from mrpatterns import Flow, Pattern, Records, UsageError, Value, setting, value
+from mrpatterns import Flow, Pattern, Records, UsageError
+from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import FOLDER, folder_key, folder_paths
 
 

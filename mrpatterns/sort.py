@@ -1,16 +1,7 @@
 """Total order: sample the keys, give each reducer a range of them, and let each sort its own."""
 
-from mrpatterns import (
-    Flow,
-    Order,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    setting,
-    value,
-    whole_number,
-)
+from mrpatterns import Flow, Order, Pattern, Records, UsageError
+from mrpatterns.settings import Value, setting, value, whole_number
 
 
 class Sort(Pattern):

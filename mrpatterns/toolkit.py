@@ -8,7 +8,6 @@ from mrpatterns.core.flow.lookup import Repeats, unique
 from mrpatterns.core.flow.matching import Matching
 from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.job.plan import Plan
-from mrpatterns.core.job.settings import pair
 from mrpatterns.core.records.defaults import default_number, default_numbers, default_rank
 from mrpatterns.core.records.fields import Field
 from mrpatterns.core.records.pairing import LeftOnly, Pairing
@@ -16,8 +15,9 @@ from mrpatterns.formats.files.decoding import RECORD_LIMIT, extensions
 from mrpatterns.formats.files.hive import folder_key, folder_paths
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.jsontext import member_decoder
-from mrpatterns.formats.layout import FOLDER, Layout, join_lines, split_lines
-from mrpatterns.formats.names import free_name
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.lines import join_lines, split_lines
+from mrpatterns.formats.names import FOLDER, free_name
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.text import Text
 from mrpatterns.formats.types.columns import ColumnType, as_json, as_text
@@ -28,6 +28,6 @@ __all__ = [
     "JsonLines", "Layout", "LeftOnly", "Matching", "Pairing", "Part", "Plan", "Repeats", "Text",
     "amount", "as_json", "as_series", "as_text", "concat", "default_number", "default_numbers",
     "default_rank", "extensions", "folder_key", "folder_paths", "free_name", "if_within",
-    "join_lines", "key_fractions", "key_order", "key_text", "member_decoder", "murmur", "pair",
+    "join_lines", "key_fractions", "key_order", "key_text", "member_decoder", "murmur",
     "repeats", "size_of", "sliced", "split_lines", "unique",
 ]  # fmt: skip

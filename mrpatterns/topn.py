@@ -6,21 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import (
-    Flow,
-    Keys,
-    Order,
-    Pattern,
-    Records,
-    Value,
-    group_by_setting,
-    previous,
-    running_max,
-    running_sum,
-    setting,
-    value,
-    whole_number,
-)
+from mrpatterns import Flow, Keys, Order, Pattern, Records, previous, running_max, running_sum
+from mrpatterns.settings import Value, group_by_setting, setting, value, whole_number
 from mrpatterns.toolkit import default_rank
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mrpatterns import Flow, Keys, Records, setting
+from mrpatterns import Flow, Keys, Records
 from mrpatterns.count import Count, count_rows
+from mrpatterns.settings import setting
 
 
 class UrlCount(Count):

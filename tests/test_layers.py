@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 import mrpatterns
-from mrpatterns import toolkit
+from mrpatterns import settings, toolkit
 
 PACKAGE = Path(mrpatterns.__file__).parent
 # Each may import those after it.
 LAYERS = ["runners", "core.job", "core.records", "core.formulas", "core.flow", "formats", "errors"]
 FILE_FORMATS = ("delimited", "html", "jsonl", "logs", "parquet", "text", "output")
-PUBLIC = {"": mrpatterns.__all__, "toolkit": toolkit.__all__}
+PUBLIC = {"": mrpatterns.__all__, "settings": settings.__all__, "toolkit": toolkit.__all__}
 PATTERNS = {*mrpatterns.CATALOG, "measures"}
 
 

@@ -6,23 +6,11 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import (
-    DataError,
-    Flow,
-    Keys,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    measures,
-    number_between,
-    setting,
-    value,
-    whole_number,
-)
+from mrpatterns import DataError, Flow, Keys, Pattern, Records, UsageError, measures
 from mrpatterns.bloom_build import bloom_filter
 from mrpatterns.bloom_build import parts as bloom_parts
 from mrpatterns.bloom_build.bloom_filter import BloomFilter as BloomFilter
+from mrpatterns.settings import Value, number_between, setting, value, whole_number
 from mrpatterns.toolkit import Plan, amount, key_text
 
 

@@ -11,12 +11,9 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.formats.layout import (
-    RECORD,
-    ROW,
-    Layout,
+from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.lines import (
     Reject,
-    Types,
     count,
     drop_bad,
     drop_each,
@@ -25,7 +22,7 @@ from mrpatterns.formats.layout import (
     only_utf8,
     split_lines,
 )
-from mrpatterns.formats.names import frame_of, unnamed
+from mrpatterns.formats.names import RECORD, ROW, frame_of, unnamed
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.quoting import (
     UNCLOSED,

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from mrpatterns.formats.jsonl import JsonLines
-from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject, numbered_lines
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.lines import Reject, numbered_lines
+from mrpatterns.formats.names import RECORD, ROW
 
 
 @dataclass(frozen=True)

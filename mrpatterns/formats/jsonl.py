@@ -9,19 +9,9 @@ from itertools import accumulate
 import polars as pl
 
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.jsontext import (
-    PLAIN_OBJECT,
-    decoded,
-    member_column,
-    member_decoder,
-    members,
-)
-from mrpatterns.formats.layout import (
-    RECORD,
-    ROW,
-    Layout,
+from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.lines import (
     Reject,
-    Types,
     drop_bad,
     drop_each,
     join_lines,
@@ -29,7 +19,7 @@ from mrpatterns.formats.layout import (
     split_lines,
     without_blanks,
 )
-from mrpatterns.formats.names import unnamed
+from mrpatterns.formats.names import RECORD, ROW, unnamed
 from mrpatterns.formats.types.columns import as_json
 
 DEPTH_LIMIT = 100
@@ -66,7 +56,7 @@ class JsonLines(Layout):
                 objects = data if frame.height == lines else join_lines(frame[RECORD])
             else:  # parsing is then only a check, which a regex makes in a third of the time
                 objects = join_lines(
-                    frame[RECORD].filter(~frame[RECORD].str.contains(PLAIN_OBJECT))
+                    frame[RECORD].filter(~frame[RECORD].str.contains(jsontext.PLAIN_OBJECT))
                 )
             cells = _fields(objects, columns)
         except pl.exceptions.PolarsError:
@@ -94,7 +84,7 @@ class JsonLines(Layout):
 
 def field_names(records: pl.Series) -> list[str]:
     """The top-level fields that occur in any of the records, in the order first seen."""
-    shapes = dict.fromkeys(map(tuple, map(member_decoder().decode, records.to_list())))
+    shapes = dict.fromkeys(map(tuple, map(jsontext.member_decoder().decode, records.to_list())))
     return list(dict.fromkeys(name for shape in shapes for name in shape))
 
 
@@ -133,7 +123,10 @@ def _mended(cells: pl.Series, objects: bytes, name: str, as_key: bool = True) ->
     rows = (nested & (escaped | records.str.contains(_ESCAPE_IN_A_NAME))).arg_true()
     if rows.is_empty():
         return cells
-    return cells.scatter(rows, decoded(member_column(members(records[rows].to_list()), name)))
+    return cells.scatter(
+        rows,
+        jsontext.decoded(jsontext.member_column(jsontext.members(records[rows].to_list()), name)),
+    )
 
 
 def _too_deep(records: pl.Series) -> pl.Series:
@@ -153,7 +146,7 @@ def _too_deep(records: pl.Series) -> pl.Series:
 
 def _broken(records: pl.Series) -> list[int]:
     """The records that Polars refuses; it does not say which."""
-    decode, broken = member_decoder().decode, []
+    decode, broken = jsontext.member_decoder().decode, []
     for index, record in enumerate(records):
         try:
             decode(record)

@@ -6,15 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from mrpatterns.formats.delimited import Delimited
-from mrpatterns.formats.layout import (
-    RECORD,
-    ROW,
-    Layout,
-    Reject,
-    drop_bad,
-    numbered_lines,
-    without_blanks,
-)
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.lines import Reject, drop_bad, numbered_lines, without_blanks
+from mrpatterns.formats.names import RECORD, ROW
 
 _WORD = r'[^ "\[][^ "]*'
 # An optional virtual host, then host, identity, user, time, request, status and size.

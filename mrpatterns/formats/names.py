@@ -8,6 +8,11 @@ from typing import Concatenate, ParamSpec
 
 import polars as pl
 
+# A reader's frame holds these beside the input's own columns, so no real name may equal them.
+ROW = "\x1frow"  # the record's line within its block, from 0
+RECORD = "\x1frecord"  # the record as it was written
+FOLDER = "\x1ffolder"  # in a result, the subfolder that the row goes to
+
 Rest = ParamSpec("Rest")
 SeriesFunction = Callable[Concatenate[pl.Series, Rest], pl.Series]
 

@@ -7,8 +7,9 @@ import polars as pl
 
 from mrpatterns.errors import DataError
 from mrpatterns.formats.files.blocks import Block, Span
-from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject, Types
-from mrpatterns.formats.names import fold, frame_of
+from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.lines import Reject
+from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
 
 
 @dataclass(frozen=True)

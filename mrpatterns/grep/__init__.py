@@ -6,8 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import Flow, Keys, Pattern, Records, UsageError, setting
+from mrpatterns import Flow, Keys, Pattern, Records, UsageError
 from mrpatterns.grep import ere
+from mrpatterns.settings import setting
 from mrpatterns.toolkit import InputOptions, Text, as_text
 
 

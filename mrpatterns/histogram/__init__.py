@@ -6,23 +6,11 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import (
-    Flow,
-    Keys,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    group_by_setting,
-    number_between,
-    setting,
-    tally,
-    value,
-    whole_number,
-)
+from mrpatterns import Flow, Keys, Pattern, Records, UsageError, Value, tally
 from mrpatterns.count import count_rows
 from mrpatterns.histogram.bins import Bins
 from mrpatterns.measures import Max, Min
+from mrpatterns.settings import group_by_setting, number_between, setting, value, whole_number
 from mrpatterns.toolkit import default_number
 
 

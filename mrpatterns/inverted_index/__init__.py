@@ -5,8 +5,9 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import Flow, Records, UsageError, Value, key_sum, measures, setting, tally, value
+from mrpatterns import Flow, Records, UsageError, key_sum, measures, tally
 from mrpatterns.inverted_index.postings import as_lists, paged
+from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import ColumnType, InputOptions, as_json, as_text, key_order
 from mrpatterns.wordcount.words import Tokenizer, WordPattern
 

@@ -5,20 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import (
-    Flow,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    one_of,
-    second_input,
-    setting,
-    source,
-    value,
-)
+from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.join.hot_keys import HotKeys
 from mrpatterns.join.strategy import AS_ASKED, HOWS, STRATEGIES, Strategy, choose
+from mrpatterns.settings import Value, one_of, second_input, setting, source, value
 from mrpatterns.toolkit import LeftOnly, Matching, Pairing, Plan, concat, if_within
 
 

@@ -3,20 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mrpatterns import (
-    Flow,
-    Order,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    second_input,
-    setting,
-    source,
-    value,
-)
+from mrpatterns import Flow, Order, Pattern, Records, UsageError
 from mrpatterns.nest.nesting import Nesting, tagged
-from mrpatterns.toolkit import JsonLines, pair
+from mrpatterns.settings import Value, pair, second_input, setting, source, value
+from mrpatterns.toolkit import JsonLines
 
 
 @second_input("child")

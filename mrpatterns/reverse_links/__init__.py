@@ -6,9 +6,10 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import Flow, Pattern, Records, UsageError, Value, key_sum, setting, value
+from mrpatterns import Flow, Pattern, Records, UsageError, key_sum
 from mrpatterns.inverted_index.postings import as_lists, paged
 from mrpatterns.reverse_links.links import links_of_pages, resolved_links
+from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import ColumnType, Field, InputOptions, as_json, key_order
 
 

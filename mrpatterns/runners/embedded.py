@@ -11,19 +11,12 @@ from typing import Any
 
 import polars as pl
 
+from mrpatterns.core.flow import steps
 from mrpatterns.core.flow.explain import describe
 from mrpatterns.core.flow.frames import compact, size_of
 from mrpatterns.core.flow.launch import Engine
 from mrpatterns.core.flow.report import Report, reporting_to
-from mrpatterns.core.flow.steps import (
-    Branch,
-    InputBlocks,
-    Map,
-    Step,
-    apply,
-    inputs_behind,
-    shared_steps,
-)
+from mrpatterns.core.flow.steps import Branch, InputBlocks, Map, Step
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.runners.folders import new_folder
@@ -37,14 +30,8 @@ _PROCESS_START = 0.25  # seconds; Python work that takes less is done before pro
 
 def mapped(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
     """The frames that `item` becomes. A small one is copied, so that its block can be freed."""
-    size = (
-        item.size
-        if isinstance(item, Block)
-        else item.pile.size
-        if isinstance(item, PileRows)
-        else 0
-    )
-    for frame in apply(maps, item):
+    size = item.size if isinstance(item, Block | PileRows) else 0
+    for frame in steps.apply(maps, item):
         yield compact(frame) if 2 * size_of(frame) < size else frame
 
 
@@ -59,7 +46,7 @@ def mapped_ahead(maps: Sequence[Map], limit: int, item: Any) -> Iterable[pl.Data
 
 
 def _all_frames(maps: Sequence[Map], item: Any) -> list[pl.DataFrame]:
-    return list(apply(maps, item))
+    return list(steps.apply(maps, item))
 
 
 class Embedded:
@@ -75,12 +62,12 @@ class Embedded:
 
     def frames(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
         if self.last_run:
-            inputs = [origin.sample.input for origin in inputs_behind(branches)]
+            inputs = [origin.sample.input for origin in steps.inputs_behind(branches)]
             readings = Counter(file for input in inputs for file in input.files)
             for file in (file for file, count in readings.items() if count == 1):
                 inputs[0].access.last_pass(file)
         report = Report()
-        frames = self._frames(branches, report, dict.fromkeys(shared_steps(branches)))
+        frames = self._frames(branches, report, dict.fromkeys(steps.shared_steps(branches)))
         with closing(frames):  # type: ignore[type-var]
             while True:
                 with reporting_to(report):
@@ -134,7 +121,7 @@ class Embedded:
         done = 0
         for item in items:
             self.progress.show(phase, done, total)
-            done += item.size if isinstance(item, Block) else item.pile.size
+            done += item.size
             yield item
 
     def _in_processes(

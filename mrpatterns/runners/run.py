@@ -74,9 +74,8 @@ class Run:
     def _like_a_task(self) -> Iterator[None]:
         """Hooks run in this process too, and expect a task's files and environment."""
         settings = self.option("jobconf").items()
-        added = {name.replace(".", "_"): str(value) for name, value in settings} | self.option(
-            "cmdenv"
-        )
+        added = {name.replace(".", "_"): str(value) for name, value in settings}
+        added |= self.option("cmdenv")
         before = {name: os.environ.get(name) for name in added}
         os.environ.update(added)
         try:

@@ -2,21 +2,9 @@
 
 import polars as pl
 
-from mrpatterns import (
-    Flow,
-    Keys,
-    Order,
-    Pattern,
-    Records,
-    UsageError,
-    Value,
-    group_by_setting,
-    number_between,
-    setting,
-    value,
-    whole_number,
-)
+from mrpatterns import Flow, Keys, Order, Pattern, Records, UsageError, Value
 from mrpatterns.sample import draws
+from mrpatterns.settings import group_by_setting, number_between, setting, value, whole_number
 from mrpatterns.topn import Best
 
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from mrpatterns import Flow, Keys, Pattern, Records, Value, group_by_setting, setting, value
+from mrpatterns import Flow, Keys, Pattern, Records
 from mrpatterns.measures import NAMES, measure
+from mrpatterns.settings import Value, group_by_setting, setting, value
 from mrpatterns.stats.measure_table import MeasureTable
 from mrpatterns.stats.ranks import ranked
 from mrpatterns.toolkit import Aggregation, Field, default_numbers

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mrpatterns import Flow, Pattern, Records, UsageError, setting
+from mrpatterns import Flow, Pattern, Records, UsageError
+from mrpatterns.settings import setting
 from mrpatterns.toolkit import JsonLines
 from mrpatterns.unnest.unnesting import Unnesting
 

@@ -5,8 +5,9 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import Flow, Keys, Records, setting, whole_number
+from mrpatterns import Flow, Keys, Records
 from mrpatterns.count import Count, count_rows
+from mrpatterns.settings import setting, whole_number
 from mrpatterns.toolkit import InputOptions
 from mrpatterns.wordcount.words import Tokenizer, WordPattern
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import Pattern, Value, setting, value
+from mrpatterns import Pattern
+from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import Repeats
 
 _LETTER = r"[[\p{L}\p{M}\p{N}]--\p{Han}]"

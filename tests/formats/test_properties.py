@@ -16,7 +16,7 @@ from mrpatterns.formats.files.blocks import SplitInsideRecord
 from mrpatterns.formats.files.finding import FileAccess
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.jsontext import PLAIN_OBJECT
-from mrpatterns.formats.layout import RECORD, ROW
+from mrpatterns.formats.names import RECORD, ROW
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import Output
 from mrpatterns.formats.parquet import Parquet

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from mrpatterns.core.flow.frames import size_of
-from mrpatterns.core.flow.steps import Map, Order, Shuffle
+from mrpatterns.core.flow.keys import Order
+from mrpatterns.core.flow.steps import Map, Shuffle
 from mrpatterns.runners.cluster.job import lines_of_split
 from mrpatterns.runners.shuffle.buckets import by_hash
 from mrpatterns.runners.shuffle.gathering import gathered, reducer_inputs

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrpatterns.core.flow.steps import Order
+from mrpatterns.core.flow.keys import Order
 from mrpatterns.runners.shuffle import sorting
 from mrpatterns.runners.shuffle.sorting import in_order
 

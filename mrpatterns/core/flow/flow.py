@@ -11,30 +11,24 @@ import polars as pl
 
 from mrpatterns.core.flow import iteration, joining, per_record
 from mrpatterns.core.flow.aggregators import Aggregation, Aggregator
-from mrpatterns.core.flow.frames import SORT_KEY, concat, repeats, without_sort_keys
+from mrpatterns.core.flow.frames import (
+    SORT_KEY,
+    Combine,
+    Frames,
+    concat,
+    repeats,
+    without_sort_keys,
+)
 from mrpatterns.core.flow.hashing import row_hashes
-from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.keys import Keys, Order, Orders, as_orders
 from mrpatterns.core.flow.launch import Launch
 from mrpatterns.core.flow.lookup import unique
 from mrpatterns.core.flow.scans import Scan, ScanColumn
-from mrpatterns.core.flow.steps import (
-    Branch,
-    Combine,
-    Constant,
-    Frames,
-    Map,
-    Order,
-    Orders,
-    Rows,
-    Shuffle,
-    Step,
-    as_orders,
-    unsorted,
-)
+from mrpatterns.core.flow.steps import Branch, Constant, Map, Rows, Shuffle, Step, unsorted
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import RecordSample
-from mrpatterns.formats.layout import FOLDER, RECORD, ROW, Layout, Types
-from mrpatterns.formats.names import frame_of, free_name
+from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.names import FOLDER, RECORD, ROW, frame_of, free_name
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Joining, measuring and storing frames, the same way wherever they travel."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 import polars as pl
 
 from mrpatterns.errors import UsageError
 
+Frames = pl.DataFrame | Iterable[pl.DataFrame]
+Combine = Callable[[pl.DataFrame], pl.DataFrame]
 SORT_KEY = "\x1forder"  # starts the name of a column that only a shuffle needs
 
 
@@ -28,7 +30,7 @@ def concat(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
             result = result.hstack(
                 [column.extend_constant(None, result.height) for column in absent]
             )
-    return result if result.height else result.rechunk()  # or else empty chunks multiply
+    return result if result.height else result.rechunk()  # empty chunks would pile up in a loop
 
 
 def sliced(frame: pl.DataFrame, costs: pl.Series, limit: int) -> Iterator[pl.DataFrame]:

@@ -3,12 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from mrpatterns.core.flow.steps import Order
 from mrpatterns.formats.types.columns import ColumnType
+
+
+class Order(NamedTuple):
+    """One key of a sort: a column, or a function from a frame to one. Missing values come last."""
+
+    by: Any
+    descending: bool = False
+
+
+Orders = Order | str | Sequence[Order | str]
+
+
+def as_orders(order: Orders) -> tuple[Order, ...]:
+    keys = [order] if isinstance(order, Order | str) else order
+    return tuple(key if isinstance(key, Order) else Order(key) for key in keys)
 
 
 @dataclass(frozen=True)

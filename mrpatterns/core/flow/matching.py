@@ -30,14 +30,14 @@ class Matching:
 
     @property
     def makes_pairs(self) -> bool:
-        """Otherwise a left row only asks whether it has a match."""
+        """False for semi and anti joins, whose result is left rows alone."""
         return self.how not in ("semi", "anti")
 
     def keeps_unmatched(self, side: str) -> bool:
         return self.how in _KEEP_UNMATCHED[side]
 
     def dropped(self, side: str, rows: pl.DataFrame, kept: pl.DataFrame) -> None:
-        """Count the `rows` that were found to have no match before they got here."""
+        """Count as unmatched those of `rows` that an earlier filter has not `kept`."""
         present = rows.drop_nulls(self.keys).height
         self._tally(f"{side} missing key", rows.height - present)
         self._tally(f"{side} unmatched", present - kept.height)

@@ -11,9 +11,9 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import concat, without_sort_keys
+from mrpatterns.core.flow.frames import Combine, concat, without_sort_keys
 from mrpatterns.core.flow.lookup import Repeats
-from mrpatterns.core.flow.steps import Combine, Rows
+from mrpatterns.core.flow.steps import Rows
 from mrpatterns.errors import UsageError
 
 _VALUE = pl.col("value")
@@ -156,13 +156,11 @@ def _with_columns(
         runs = _Runs(frame, key)
         for name, how in columns.items():
             values = _values(frame, name, how.of if isinstance(how, Scanned) else how)
-            if isinstance(how, Scanned) and name in carried:
-                values = concat([carried[name].to_frame(), values.to_frame()]).to_series()
-                column = how.column(values, _Runs(values.to_frame(), ()))
-                carried[name], values = how.carried(values, column).alias(name), column[1:]
-            elif isinstance(how, Scanned):
-                column = how.column(values, runs)
-                carried[name], values = how.carried(values, column).alias(name), column
+            if isinstance(how, Scanned):
+                above = [carried[name].to_frame(name)] if name in carried else []
+                values = concat([*above, values.to_frame()]).to_series()
+                column = how.column(values, _Runs(values.to_frame(), ()) if above else runs)
+                carried[name], values = how.carried(values, column), column[len(above) :]
             frame = frame.with_columns(values.alias(name))
         yield frame
 

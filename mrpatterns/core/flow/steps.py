@@ -3,31 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import concat
+from mrpatterns.core.flow.frames import Combine, Frames, concat
+from mrpatterns.core.flow.keys import Order
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import InputSample
-
-Frames = pl.DataFrame | Iterable[pl.DataFrame]
-Combine = Callable[[pl.DataFrame], pl.DataFrame]
-
-
-class Order(NamedTuple):
-    """One key of a sort: a column, or a function from a frame to one. Missing values come last."""
-
-    by: Any
-    descending: bool = False
-
-
-Orders = Order | str | Sequence[Order | str]
-
-
-def as_orders(order: Orders) -> tuple[Order, ...]:
-    keys = [order] if isinstance(order, Order | str) else order
-    return tuple(key if isinstance(key, Order) else Order(key) for key in keys)
 
 
 class Rows:
@@ -35,13 +18,16 @@ class Rows:
     many rows to hold at once, several frames. It can be read more than once.
     """
 
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
     @property
     def fits(self) -> bool:
         """Whether it is one frame."""
         return True
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        raise NotImplementedError
+        return iter([self._frame])
 
     def fold(self, combine: Combine) -> pl.DataFrame:
         """`combine` of all the rows, applied a frame at a time."""
@@ -70,7 +56,7 @@ class Shuffle:
     combine: Combine | None = None
     order: tuple[Order, ...] = ()  # of the Rows
     total: bool = False  # each reducer takes a range of `order`, so their outputs are in order too
-    optional: bool = False  # an order that is only for the reader's comfort
+    optional: bool = False  # a sort that a cluster may leave out to save a job
 
 
 @dataclass(frozen=True, eq=False)

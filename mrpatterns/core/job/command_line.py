@@ -108,12 +108,8 @@ def main(pattern: Any) -> None:
         _fail(str(error), error.status)
     except OSError as error:
         _abandon_stdout()
-        _fail(
-            f"{error.filename}: {error.strerror}"
-            if error.filename
-            else error.strerror or str(error),
-            1,
-        )
+        cause = error.strerror or str(error)
+        _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
 
 
 def _abandon_stdout() -> None:
@@ -122,8 +118,6 @@ def _abandon_stdout() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(
-        printable(message if message.startswith("Traceback") else f"error: {message}"),
-        file=sys.stderr,
-    )
+    shown = message if message.startswith("Traceback") else f"error: {message}"
+    print(printable(shown), file=sys.stderr)
     sys.exit(status)

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.flow.steps import Order, Rows
+from mrpatterns.core.flow.keys import Order
+from mrpatterns.core.flow.steps import Rows
 from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.core.job.mrjob_base import Job, MRJob, MRStep
 from mrpatterns.core.records.records import Records

@@ -10,7 +10,7 @@ from mrpatterns.core.flow.report import EXAMPLES, BadRecords
 from mrpatterns.errors import excerpt
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.formats.layout import RECORD, ROW
+from mrpatterns.formats.names import RECORD, ROW
 from mrpatterns.formats.types.columns import ColumnType, Parsed, as_text
 
 

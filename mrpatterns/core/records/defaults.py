@@ -8,7 +8,7 @@ from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Field
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.layout import RECORD, ROW
+from mrpatterns.formats.names import RECORD, ROW
 from mrpatterns.formats.types.columns import ColumnType, as_text
 
 

@@ -15,7 +15,7 @@ from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Computed
 from mrpatterns.errors import DataError, UsageError
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.layout import ROW
+from mrpatterns.formats.names import ROW
 from mrpatterns.formats.types.columns import ColumnType, computable
 from mrpatterns.formats.types.inference import native
 

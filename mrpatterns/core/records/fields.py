@@ -9,7 +9,7 @@ import polars as pl
 from mrpatterns.core.flow.keys import Labelled
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.layout import RECORD, ROW
+from mrpatterns.formats.names import RECORD, ROW
 from mrpatterns.formats.types.columns import ColumnType, as_text
 
 
@@ -112,7 +112,7 @@ class Random(Field):
     def __call__(self, block: ParsedBlock) -> pl.Series:
         import numpy as np
 
-        if block.source is None:  # no place, nor any fixed order: the batch's content stands in
+        if block.source is None:  # an earlier stage's rows have no place, so seed by their content
             hashes = block.cells[RECORD].hash()
             runs = [((sum(hashes.bottom_k(1000)), len(hashes)), 0, len(hashes))]
             rows = hashes.rank("ordinal") - 1
@@ -140,7 +140,7 @@ class Computed(Field):
         ]
         if not mixed:
             return self._finished(block, [p.values for p in parsed], None)
-        # A decimal among integers must not change what the records around it give.
+        # Rows with only integers are computed apart, so that a decimal elsewhere rounds none.
         wide = pl.select(pl.any_horizontal(mixed)).to_series()
         narrow_inputs = [p.values if p.narrow is None else p.narrow for p in parsed]
         wide_inputs = [_widened(p.values) for p in parsed]

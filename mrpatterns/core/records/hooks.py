@@ -12,7 +12,7 @@ from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Computed, Field
 from mrpatterns.errors import HookError, UsageError
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.layout import RECORD, ROW
+from mrpatterns.formats.names import RECORD, ROW
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.python import as_column
 

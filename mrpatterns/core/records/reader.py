@@ -10,7 +10,8 @@ from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Field
 from mrpatterns.formats.detection.inputs import read_block
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.formats.layout import RECORD, ROW, Layout
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.names import RECORD, ROW
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from mrpatterns.core.records.values import Values
 from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.sample import InputSample, RecordSample
 from mrpatterns.formats.jsonl import JsonLines, field_names
-from mrpatterns.formats.layout import RECORD, Layout
-from mrpatterns.formats.names import frame_of
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.names import RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.inference import native

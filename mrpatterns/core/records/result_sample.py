@@ -15,7 +15,8 @@ from mrpatterns.core.flow.steps import Branch, Constant, InputBlocks, Step
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.jsonl import JsonLines
-from mrpatterns.formats.layout import RECORD, Layout
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.names import RECORD
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
 
@@ -29,7 +30,7 @@ def sampled(flow: Flow, options: InputOptions) -> tuple[Flow, RecordSample]:
     if rows is None:
         flow = flow.keep()
         rows = next((frame for frame in flow.batches() if frame.height), None)
-    if rows is None:  # nothing tells the columns, so like an empty file it will do for any
+    if rows is None:  # with no rows to tell the columns, any name is accepted, as for an empty file
         nothing = pl.Series(RECORD, [], pl.String)
         branch, form = Branch(Constant(nothing.to_frame())), Form(form.default_layout, JsonLines())
         flow = Flow(flow.launch, (branch,), form)

@@ -13,8 +13,8 @@ from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.result_sample import with_columns
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.jsonl import field_names
-from mrpatterns.formats.layout import FOLDER, RECORD, Types
-from mrpatterns.formats.names import frame_of
+from mrpatterns.formats.layout import Types
+from mrpatterns.formats.names import FOLDER, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output, is_written_as
 from mrpatterns.formats.types.columns import ColumnType, as_text, as_values

@@ -15,8 +15,7 @@ from mrpatterns.core.records.fields import Column, Field, JsonKey
 from mrpatterns.core.records.hooks import Hook, RecordDict
 from mrpatterns.errors import UsageError, suggestion
 from mrpatterns.formats.detection.sample import RecordSample
-from mrpatterns.formats.layout import RECORD
-from mrpatterns.formats.names import inert
+from mrpatterns.formats.names import RECORD, inert
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types.columns import ColumnType
 
@@ -74,11 +73,8 @@ class Values:
             kinds = {"key": type.as_kind("text"), "number": type.as_kind("number")}
             use = kinds.get(result) or self.sample.ranked_type(column)
             given = replace(use if result == "number" else type, json=False, key=result == "key")
-            if (
-                result == "key"
-                and self.sample.layout.open_ended
-                and self.source_of(column) != RECORD
-            ):
+            is_json = self.sample.layout.open_ended and self.source_of(column) != RECORD
+            if result == "key" and is_json:
                 decimals = type.kind == "number" and not (type.narrow or type.quoted)
                 return JsonKey(column, given, [(column, use)], [RECORD], python=decimals)
             return Column(column, given, [(self.source_of(column), use)])

@@ -62,7 +62,7 @@ class Source:
 
 
 class Detector:
-    """Describes the files of one input, reusing for each what its forerunners settled."""
+    """Describes the files of one input, reusing what the earlier files showed."""
 
     def __init__(self, access: FileAccess, options: InputOptions) -> None:
         self.access, self.options = access, options

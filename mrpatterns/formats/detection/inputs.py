@@ -16,14 +16,17 @@ from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.files.decoding import TOO_LONG, extensions
 from mrpatterns.formats.files.finding import File, FileAccess, is_uri
 from mrpatterns.formats.jsonl import JsonLines
-from mrpatterns.formats.layout import RECORD, ROW, Layout, Reject
-from mrpatterns.formats.names import fold, frame_of
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.lines import Reject
+from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.text import Text
 
 
 class Input:
+    """Its `sources`, a file each, and the `layout` that their records are brought to."""
+
     def __init__(self, paths: Sequence[str], options: InputOptions, access: FileAccess) -> None:
         self.label = ", ".join("stdin" if path == "-" else path for path in paths)
         self.options, self.access = options, access
@@ -113,7 +116,7 @@ class Input:
 
     @property
     def size(self) -> int | None:
-        """About how many bytes of records there are; None if a pipe keeps that secret."""
+        """About how many bytes of records there are; None if one file is a pipe."""
         total = 0
         for source in self.sources:
             if source.file.size is None:

@@ -13,8 +13,8 @@ from mrpatterns.formats import jsontext
 from mrpatterns.formats.detection.inputs import Input, read_block
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.jsonl import JsonLines, field_names
-from mrpatterns.formats.layout import RECORD, Layout, Types
-from mrpatterns.formats.names import fold, unnamed
+from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.names import RECORD, fold, unnamed
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types import clocks, numbers
@@ -42,7 +42,7 @@ class RecordSample:
 
     @property
     def shapeless(self) -> bool:
-        """An empty file has no columns to hold a name against."""
+        """Whether the input is empty and has no header, so that no column name can be wrong."""
         return self.records.is_empty() and self.columns in ([], [LINE])
 
     def find(self, name: str, thorough: bool = True) -> str | None:

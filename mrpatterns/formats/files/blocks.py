@@ -9,7 +9,8 @@ import polars as pl
 
 from mrpatterns.errors import DataError, excerpt
 from mrpatterns.formats.files.decoding import RECORD_LIMIT, TOO_LONG
-from mrpatterns.formats.layout import Layout, count
+from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.lines import count
 from mrpatterns.formats.quoting import UNCLOSED
 
 BOM = b"\xef\xbb\xbf"
@@ -33,6 +34,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Block:
+    """A few megabytes of whole records, not yet parsed: what one map is given."""
+
     layout: Layout
     data: Any  # whole lines, as bytes; for Parquet, where its rows are
     spans: tuple[Span, ...]

@@ -11,7 +11,9 @@ import polars as pl
 
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.jsonl import JsonLines
-from mrpatterns.formats.layout import FOLDER, RECORD, Layout, Types, join_lines
+from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.lines import join_lines
+from mrpatterns.formats.names import FOLDER, RECORD
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.terminal import AlignedTable
 from mrpatterns.formats.parquet import Parquet

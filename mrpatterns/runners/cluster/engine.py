@@ -10,19 +10,11 @@ from weakref import WeakKeyDictionary
 
 import polars as pl
 
+from mrpatterns.core.flow import steps
 from mrpatterns.core.flow.frames import concat, size_of
+from mrpatterns.core.flow.keys import Order
 from mrpatterns.core.flow.report import Report
-from mrpatterns.core.flow.steps import (
-    Branch,
-    InputBlocks,
-    Kept,
-    Map,
-    Order,
-    Shuffle,
-    Step,
-    inputs_behind,
-    unsorted,
-)
+from mrpatterns.core.flow.steps import Branch, InputBlocks, Kept, Map, Shuffle, Step
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.blocks import SplitInsideRecord
 from mrpatterns.formats.files.finding import is_uri
@@ -35,9 +27,8 @@ from mrpatterns.runners.shuffle import buckets
 from mrpatterns.runners.shuffle.pile import MB
 
 REDUCERS = "mapreduce.job.reduces"
-DRIVER_BYTES = (
-    "mrpatterns.driver.bytes"  # a result this small is sorted and written by the launcher
-)
+LEAST_SPLIT_SIZE = "mapreduce.input.fileinputformat.split.minsize"
+DRIVER_BYTES = "mrpatterns.driver.bytes"  # the launcher finishes a result this small itself
 TASK_MEMORY = 768 * MB
 _GROUP_BYTES, _GROUP_FILES, _FEW_FILES = 256 * MB, 2000, 4
 
@@ -102,7 +93,9 @@ class Cluster:
         return self.driver.keep(branches) if here else self._job(branches)
 
     def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
-        branches, here = self._finishing(unsorted(branches, only_optional=True), streaming=False)
+        branches, here = self._finishing(
+            steps.unsorted(branches, only_optional=True), streaming=False
+        )
         if not here:
             self._job(branches, output, folder)
         elif not is_uri(folder):
@@ -116,8 +109,8 @@ class Cluster:
         self, branches: Sequence[Branch], streaming: bool
     ) -> tuple[Sequence[Branch], bool]:
         """The last piece of work, and whether it is too little to be worth a job of its own."""
-        if all(not origin.sample.input.sources for origin in inputs_behind(branches)) and any(
-            inputs_behind(branches)
+        if all(not origin.sample.input.sources for origin in steps.inputs_behind(branches)) and any(
+            steps.inputs_behind(branches)
         ):
             return branches, True
         inputs, step = branches, branches[0].origin
@@ -130,7 +123,7 @@ class Cluster:
                 streaming
                 and step.shuffle.optional
                 and len(inputs) == 1
-                and not any(inputs_behind(inputs))
+                and not any(steps.inputs_behind(inputs))
             ):
                 return branches, True
         if any(isinstance(branch.origin, InputBlocks | Step) for branch in inputs):
@@ -210,7 +203,7 @@ class Cluster:
                 raise doubtful.error from None
         except SplitInsideRecord:
             self.driver.progress.say("some records span lines, so each file goes to a single task")
-            self._unsplit.update(inputs_behind(inputs))
+            self._unsplit.update(steps.inputs_behind(inputs))
             return self.launch(job, origins, folder)
 
 

@@ -12,14 +12,9 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from mrpatterns.formats.files.finding import FileAccess
-from mrpatterns.runners.cluster.engine import REDUCERS
+from mrpatterns.runners.cluster.engine import LEAST_SPLIT_SIZE, REDUCERS
 from mrpatterns.runners.cluster.job import lines_of_split
-from mrpatterns.runners.cluster.streaming import (
-    LEAST_SPLIT_SIZE,
-    Outcome,
-    StreamingJob,
-    StreamingRun,
-)
+from mrpatterns.runners.cluster.streaming import Outcome, StreamingJob, StreamingRun
 from mrpatterns.runners.cluster.task import reducer_of
 from mrpatterns.runners.filesystems import FileSystem
 from mrpatterns.runners.folders import new_folder
@@ -106,9 +101,8 @@ class _Job:
     def _shuffle(self, output: Path, shuffled: Sequence[Path]) -> None:
         with open(output, "rb", MB) as lines:
             for line in lines:
-                with open(
-                    shuffled[reducer_of(line[: line.index(b"\t")], len(shuffled))], "ab"
-                ) as file:
+                reducer = reducer_of(line[: line.index(b"\t")], len(shuffled))
+                with open(shuffled[reducer], "ab") as file:
                     file.write(line)
         output.unlink()
 

@@ -23,14 +23,7 @@ from mrpatterns.errors import UsageError
 
 BUNDLE = "mrpatterns.zip"
 COMPILED = (
-    "polars",
-    "pyarrow",
-    "numpy",
-    "mmh3",
-    "bitarray",
-    "datasketches",
-    "isal",
-    "msgspec",
+    *("polars", "pyarrow", "numpy", "mmh3", "bitarray", "datasketches", "isal", "msgspec"),
     "selectolax",
 )
 _PURE = ("mrpatterns", "mrjob", "cloudpickle")

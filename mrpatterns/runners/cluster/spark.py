@@ -20,7 +20,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
-import pyspark
+import pyspark.accumulators
 
 from mrpatterns.core.flow.frames import from_bytes
 from mrpatterns.core.flow.report import Report
@@ -135,7 +135,7 @@ class Spark(Cluster):
         self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
     ) -> tuple[Kept, Report]:
         context = self.run.context
-        said = context.accumulator([], spark_task.Notes())
+        said = context.accumulator((), pyspark.accumulators.AddingAccumulatorParam(()))
         system = self.run.file_system(folder or "")
         with new_folder(folder, system) if folder else contextlib.nullcontext() as target:
             work = spark_task.Work(job, target, system)

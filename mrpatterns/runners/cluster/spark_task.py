@@ -17,27 +17,11 @@ from pyspark import SparkFiles
 from mrpatterns.core.flow.frames import from_bytes
 from mrpatterns.core.flow.report import reporting_to
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.runners.cluster.job import (
-    ClusterJob,
-    Item,
-    Placed,
-    lines_of_split,
-    whole_files,
-)
+from mrpatterns.runners.cluster.job import ClusterJob, Item, Placed, lines_of_split, whole_files
 from mrpatterns.runners.cluster.notes import Note
 from mrpatterns.runners.filesystems import FileSystem
 
 NOTE_MARK = "mrpatterns-note:"
-
-
-class Notes:
-    """A Spark accumulator's parameter, for lists."""
-
-    def zero(self, value: list[str]) -> list[str]:
-        return []
-
-    def addInPlace(self, first: list[str], second: list[str]) -> list[str]:
-        return first + second
 
 
 @dataclass(frozen=True)
@@ -114,4 +98,4 @@ def run(
         encoded = base64.b64encode(note.failure(error).encode()).decode()
         raise RuntimeError(NOTE_MARK + encoded) from None
     if not note.is_empty:
-        notes.add([note.success()])
+        notes.add((note.success(),))

@@ -19,7 +19,7 @@ from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.finding import as_stream, is_uri
 from mrpatterns.runners.cluster import bootstrap, notes, shipping
-from mrpatterns.runners.cluster.engine import REDUCERS, Cluster
+from mrpatterns.runners.cluster.engine import LEAST_SPLIT_SIZE, REDUCERS, Cluster
 from mrpatterns.runners.cluster.job import ClusterJob, Placed
 from mrpatterns.runners.cluster.run import ClusterRun
 from mrpatterns.runners.cluster.task import TaskPlan, path_of, read_lines, write_lines
@@ -28,7 +28,6 @@ from mrpatterns.runners.folders import SUCCESS
 from mrpatterns.runners.run import SPLIT_SIZE
 from mrpatterns.runners.shuffle.pile import MB
 
-LEAST_SPLIT_SIZE = "mapreduce.input.fileinputformat.split.minsize"
 COMMITTER = "mapred.output.committer.class"
 _HEAP_MB = 512
 _JAVA_FLAGS = (
@@ -183,16 +182,12 @@ class Streaming(Cluster):
 
     def _plan_file(self, plan: TaskPlan, notes_prefix: str) -> str:
         launcher: dict[str, Any] = {"polars": pl.__version__, "notes": notes_prefix}
-        launcher |= bootstrap.this_node()
+        launcher |= {**bootstrap.this_node(), "ships": self.run.ships}
         # Hadoop cuts a -cmdenv value at its first space.
         launcher["cmdenv"] = {n: v for n, v in self.run.option("cmdenv").items() if " " in v}
         handle, path = tempfile.mkstemp(dir=self.run.scratch(), prefix="plan-")
         with open(handle, "wb") as file:
-            file.write(
-                json.dumps({**launcher, "ships": self.run.ships}).encode()
-                + b"\n"
-                + self.run.pickled(plan)
-            )
+            file.write(json.dumps(launcher).encode() + b"\n" + self.run.pickled(plan))
         return path
 
     def _inputs(self, plan: TaskPlan, origins: Sequence[InputBlocks | Kept]) -> list[str]:

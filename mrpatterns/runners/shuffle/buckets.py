@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.flow.frames import concat
-from mrpatterns.core.flow.steps import Order
+from mrpatterns.core.flow.keys import Order
 from mrpatterns.runners.shuffle.sorting import in_order
 
 _BUCKET = "\x1fbucket"

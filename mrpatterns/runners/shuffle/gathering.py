@@ -8,8 +8,9 @@ from itertools import chain
 import polars as pl
 
 from mrpatterns.core.flow.frames import compact, concat, size_of
-from mrpatterns.core.flow.steps import Order, Rows, Shuffle
-from mrpatterns.formats.layout import ROW
+from mrpatterns.core.flow.keys import Order
+from mrpatterns.core.flow.steps import Rows, Shuffle
+from mrpatterns.formats.names import ROW
 from mrpatterns.runners.pool import ordered_map
 from mrpatterns.runners.shuffle import buckets
 from mrpatterns.runners.shuffle.pile import Piece, Pile, SpillFile, Workspace
@@ -45,7 +46,7 @@ class PileRows(Rows):
     """A pile as a reducer's input, sorted when it is first read."""
 
     def __init__(self, pile: Pile, order: Sequence[Order]) -> None:
-        self.pile, self.order = pile, order
+        self.pile, self.order, self.size = pile, order, pile.size
         self._whole: pl.DataFrame | None = None  # cached_property would make threads take turns
 
     @property
@@ -64,15 +65,7 @@ class PileRows(Rows):
 
     def __reduce__(self) -> tuple[type, tuple[pl.DataFrame]]:
         (frame,) = self
-        return _FrameRows, (frame,)
-
-
-class _FrameRows(Rows):
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
-
-    def __iter__(self) -> Iterator[pl.DataFrame]:
-        return iter([self._frame])
+        return Rows, (frame,)
 
 
 def reducer_inputs(pile: Pile, shuffle: Shuffle) -> Iterator[PileRows]:
@@ -85,7 +78,7 @@ def reducer_inputs(pile: Pile, shuffle: Shuffle) -> Iterator[PileRows]:
 
 
 def _bucket_count(pile: Pile, depth: int) -> int:
-    """One if the pile will do as it is. Smaller frames than the limit stay in the CPU's cache."""
+    """Into how many parts to split the pile. Parts well under the limit stay in the CPU's cache."""
     workspace = pile.workspace
     enough = (
         workspace.frame_limit if depth else min(workspace.frame_limit, workspace.frame_size // 2)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
-from mrpatterns.core.flow.steps import Order
-from mrpatterns.formats.layout import ROW
+from mrpatterns.core.flow.keys import Order
+from mrpatterns.formats.names import ROW
 
 if TYPE_CHECKING:
     import numpy as np

@@ -1,0 +1,17 @@
+"""The names for declaring a pattern's options. `mrpatterns` itself has each too."""
+
+from mrpatterns.core.job.common import Value, group_by_setting, second_input
+from mrpatterns.core.job.settings import (
+    number_between,
+    one_of,
+    pair,
+    setting,
+    source,
+    value,
+    whole_number,
+)
+
+__all__ = [
+    "Value", "group_by_setting", "number_between", "one_of", "pair", "second_input", "setting",
+    "source", "value", "whole_number",
+]  # fmt: skip
