@@ -4,17 +4,21 @@ BIN = $(VENV)/bin
 # Tests start many processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-cluster test-install lint docs bench bench-cluster
+.PHONY: demo setup test test-cluster test-install lint docs bench bench-cluster
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m mrpatterns.topn patterns/data/sales.csv -n 3 --by 'price * qty'
+
+setup: $(VENV)/.installed
+	$(BIN)/pip install -q -e '.[test,lint,cluster]'
+	cd $(VENV) && touch .installed-test .installed-lint .installed-cluster
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q -n auto
 
 test-cluster: $(VENV)/.installed-test $(VENV)/.installed-cluster
 	tests/cluster/install-mongo
-	tests/cluster/run $(abspath $(BIN))/python -m pytest -q --durations=10 tests/cluster
+	tests/cluster/run $(abspath $(BIN))/python -m pytest -q -n 3 --dist loadgroup --durations=10 tests/cluster
 
 test-install: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q tests/install
@@ -31,7 +35,7 @@ bench: $(VENV)/.installed-test $(VENV)/.installed-cluster
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 bench-cluster: $(VENV)/.installed-test
-	CLUSTER_BLOCK_SIZE=128m tests/cluster/run $(abspath $(BIN))/python -m benchmarks.hadoop $(ARGS)
+	CLUSTER_FOR_TIMING=1 tests/cluster/run $(abspath $(BIN))/python -m benchmarks.hadoop $(ARGS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

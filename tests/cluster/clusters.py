@@ -1,12 +1,14 @@
 """The ways in which the tests reach Hadoop, and what they compare its answers with."""
 
+import getpass
 import math
 import re
-import subprocess
 import tempfile
 import uuid
+from pathlib import Path
 
 from commands import ALL_ON_THE_CLUSTER, REDUCERS, run
+from fsspec.implementations.webhdfs import WebHDFS
 from nodes import python_with_shipped_packages
 
 UNPACKED = tempfile.TemporaryDirectory()  # once, where the local job runner would for every job
@@ -18,19 +20,39 @@ JOB_RUNNER = [
 ]
 
 
-def hdfs(*arguments):
-    command = ["hadoop", "fs", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, check=True).stdout
+# For the tests' own questions, which the `hadoop` command would start a JVM for.
+HDFS = WebHDFS("localhost", 9870, user=getpass.getuser())
+HDFS.session.trust_env = False  # no proxy
+
+
+def path_of(uri):
+    return uri.removeprefix("hdfs://")
 
 
 def new_folder():
     return f"hdfs:///test-{uuid.uuid4().hex[:8]}"
 
 
-def put(path):
-    uri = new_folder()
-    hdfs("-put", path, uri)
+def put(path, uri=None):
+    """A file or folder, copied to a new place on HDFS."""
+    uri, path = uri or new_folder(), Path(path)
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        HDFS.pipe_file(str(Path(path_of(uri), file.relative_to(path))), file.read_bytes())
     return uri
+
+
+def get(uri, folder):
+    """A folder, copied from HDFS."""
+    for name in HDFS.find(path_of(uri)):
+        file = Path(folder, Path(name).relative_to(path_of(uri)))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(HDFS.cat_file(name))
+
+
+def left_by(owner):
+    """The scratch folders of that owner's jobs."""
+    scratch = f"/user/{getpass.getuser()}/tmp/mrjob"
+    return [name for name in HDFS.ls(scratch) if owner in name] if HDFS.exists(scratch) else []
 
 
 def assert_same(found, expected, ordered=True):

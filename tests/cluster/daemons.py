@@ -11,7 +11,8 @@ import urllib.request
 import venv
 from pathlib import Path
 
-BLOCK_SIZE = os.environ.get("CLUSTER_BLOCK_SIZE", "1m")  # small, so that tests cross splits
+FOR_TIMING = "CLUSTER_FOR_TIMING" in os.environ  # usual blocks, and tasks with the full compiler
+BLOCK_SIZE = "128m" if FOR_TIMING else "1m"  # small, so that tests cross splits
 DAEMONS = {
     "namenode": "hdfs.server.namenode.NameNode",
     "datanode": "hdfs.server.datanode.DataNode",
@@ -34,7 +35,7 @@ case $1 in
   *) echo "hadoop: unknown command $1" >&2; exit 2 ;;
 esac
 shift
-exec java {flags} -cp '{classpath}' org.apache.hadoop.$class "$@"
+exec java {flags} org.apache.hadoop.$class "$@"
 """
 LOG4J = """log4j.rootLogger=INFO,console
 log4j.appender.console=org.apache.log4j.ConsoleAppender
@@ -45,7 +46,14 @@ log4j.logger.org.apache.hadoop.util.NativeCodeLoader=ERROR
 """
 
 
-def settings(home, classpath):
+def shared_classes(home, jars, how="SharedArchiveFile"):
+    """Flags for a JVM to map Hadoop's classes ready-parsed. The jars must then lead its path."""
+    return f'-XX:{how}={home}/classes.jsa -Xlog:disable -cp "{jars}/*:$CLASSPATH"'
+
+
+def settings(home, jars):
+    classpath, shared = f"{home}/conf,{jars}/*", shared_classes(home, jars)
+    for_tasks = shared if FOR_TIMING else f"{shared} -XX:TieredStopAtLevel=1"
     return {
         "core-site": {
             "fs.defaultFS": "hdfs://localhost:8020",
@@ -65,7 +73,7 @@ def settings(home, classpath):
             "yarn.application.classpath": classpath,
             "yarn.scheduler.minimum-allocation-mb": 256,
             "yarn.nodemanager.aux-services": "mapreduce_shuffle",
-            "yarn.nodemanager.resource.memory-mb": 9216,
+            "yarn.nodemanager.resource.memory-mb": 12288,
             "yarn.nodemanager.disk-health-checker.enable": "false",
             "yarn.nodemanager.log-dirs": home / "logs/userlogs",
         },
@@ -73,6 +81,9 @@ def settings(home, classpath):
             "mapreduce.framework.name": "yarn",
             "mapreduce.application.classpath": classpath,
             "mapreduce.jvm.add-opens-as-default": "true",
+            "mapreduce.admin.map.child.java.opts": for_tasks,
+            "mapreduce.admin.reduce.child.java.opts": for_tasks,
+            "yarn.app.mapreduce.am.admin-command-opts": shared,
             "mapreduce.map.maxattempts": 1,
             "mapreduce.reduce.maxattempts": 1,
             "mapreduce.job.reduce.slowstart.completedmaps": 1,
@@ -96,7 +107,7 @@ def configure(home, jars):
     pages = [f"conf/webapps/{name}" for name in ("hdfs", "datanode", "static")]
     for folder in ("bin", "logs", *pages):
         (home / folder).mkdir(parents=True)
-    for name, values in settings(home, f"{home}/conf,{jars}/*").items():
+    for name, values in settings(home, jars).items():
         rows = "".join(
             f"<property><name>{key}</name><value>{value}</value></property>\n"
             for key, value in values.items()
@@ -105,7 +116,9 @@ def configure(home, jars):
     (home / "conf/log4j.properties").write_text(LOG4J)
     classpath = f"{home}/conf:{jars}/*"
     launcher = home / "bin/hadoop"
-    launcher.write_text(LAUNCHER.format(flags=f"{OPENS} {QUICK_START}", classpath=classpath))
+    launcher.write_text(
+        LAUNCHER.format(flags=f"{OPENS} {QUICK_START} {shared_classes(home, jars)}")
+    )
     launcher.chmod(0o755)
     (streaming,) = jars.glob("hadoop-streaming-*.jar")
     (home / streaming.name).symlink_to(streaming)
@@ -158,11 +171,22 @@ def start(home, env):
     return running.values()
 
 
+def archive_classes(home, jars, env):
+    """Run one small job, and keep the classes that it loads for every later JVM."""
+    (streaming,) = home.glob("hadoop-streaming-*.jar")
+    local = "-Dmapreduce.framework.name=local"
+    job = f"{local} -input file://{home}/conf/log4j.properties -output /warm-up -mapper cat"
+    flags = f"{OPENS} {QUICK_START} {shared_classes(home, jars, 'ArchiveClassesAtExit')}"
+    command = f"java {flags} org.apache.hadoop.util.RunJar {streaming} {job}"
+    subprocess.run(command, shell=True, env=env, capture_output=True, check=True)
+
+
 def main(jars, *command):
     with tempfile.TemporaryDirectory(prefix="hadoop-", ignore_cleanup_errors=True) as home:
         env = configure(Path(home), Path(jars))
         daemons = start(Path(home), env)
         try:
+            archive_classes(Path(home), Path(jars), env)
             return subprocess.run(command, env=env, check=False).returncode
         finally:
             for daemon in daemons:

@@ -10,11 +10,12 @@ import boto3
 import polars as pl
 import pytest
 from botocore.validate import validate_parameters
-from clusters import hdfs
+from clusters import HDFS, get, put
 from commands import REDUCERS, run
 from moto import mock_aws
 from moto.emr.models import ElasticMapReduceBackend
 
+pytestmark = pytest.mark.xdist_group("emr")  # they share the folder that stands for the bucket
 PYTHON = "python{}.{}".format(*sys.version_info)
 EMR = [
     *("-r", "emr", "--no-conf", "--cloud-tmp-dir=s3://bucket/tmp", "--check-cluster-every=0.1"),
@@ -36,8 +37,8 @@ def replay(s3, arguments):
     for key in objects(s3):
         Path("s3", key).parent.mkdir(parents=True, exist_ok=True)
         Path("s3", key).write_bytes(read(s3, key))
-    hdfs("-rm", "-r", "-f", "/s3")
-    hdfs("-put", "s3", "/s3")
+    HDFS.rm("/s3", recursive=True)
+    put("s3", "/s3")
     (jar,) = Path(os.environ["HADOOP_HOME"]).glob("hadoop-streaming*.jar")
     # This environment stands in for what the bootstrap action installs.
     arguments = [
@@ -46,7 +47,7 @@ def replay(s3, arguments):
     done = subprocess.run(["hadoop", "jar", jar, *arguments], capture_output=True, check=False)
     print(done.stderr.decode()[-3000:])
     shutil.rmtree("s3")
-    hdfs("-get", "/s3", "s3")
+    get("/s3", "s3")
     for path in filter(Path.is_file, Path("s3").rglob("[!.]*")):
         s3.upload_file(str(path), "bucket", str(path.relative_to("s3")))
     return done.returncode == 0

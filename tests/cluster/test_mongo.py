@@ -15,6 +15,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PROGRAMS = CACHE / "mrpatterns-tests/mongo/bin"
 RECIPES = Path(__file__).parents[2] / "recipes"
 
+pytestmark = pytest.mark.xdist_group("mongo")  # they share a server
 VIEWS = {
     "orders_by_customer": [{"$group": {"_id": "$cust_id", "sum": {"$sum": "$price"}}}],
     "orders_by_sku": [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from clusters import JOB_RUNNER, YARN, check_like_default, hdfs, new_folder
+from clusters import JOB_RUNNER, YARN, check_like_default, get, new_folder
 from commands import ALL_ON_THE_CLUSTER, REDUCERS, SPLIT_SIZE, run
 
 import mrpatterns
@@ -56,7 +56,7 @@ def spark():
         yield ["-r", "spark", REDUCERS(3), SPLIT_SIZE(700_000), ALL_ON_THE_CLUSTER]
 
 
-@pytest.fixture(params=["hadoop", "spark"])
+@pytest.fixture(params=["hadoop", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))])
 def runner(request):
     if request.param == "spark":
         return request.getfixturevalue("spark")
@@ -83,7 +83,7 @@ def test_partition_into_parquet(runner, data, write):
     arguments = ["--by", "model", "--output-format", "parquet", "-o", folder]
     assert run("partition", source, *arguments, *runner).out == ""
     if on_hadoop:
-        hdfs("-get", folder, "out")
+        get(folder, "out")
     assert Path("out/_SUCCESS").exists()
     query = "select tailnum, model, seats from {} order by all".format
     expected = duckdb.sql(query(f"'{source}'")).fetchall()

@@ -1,6 +1,8 @@
 """A script that starts Spark itself. test_patterns.py has the rest."""
 
-from clusters import hdfs, new_folder, put
+from pathlib import Path
+
+from clusters import get, new_folder, put
 from commands import python
 
 JOB = """
@@ -26,9 +28,7 @@ def test_a_subclass_reads_and_writes_hdfs_from_separate_executors(write):
     source, folder = put(write("n.csv", "n\n1\n2\n3\n")), new_folder()
     master = "--spark-master=local-cluster[2,1,1024]"
     assert python("job.py", source, "-r", "spark", master, "-o", folder).out == ""
-    assert sorted(hdfs("-cat", f"{folder}/part-*").split()) == [
-        b"even,1",
-        b"group_by,count",
-        b"odd,2",
-    ]
-    assert b"_SUCCESS" in hdfs("-ls", folder)
+    get(folder, "out")
+    lines = [line for part in Path("out").glob("part-*") for line in part.read_text().split()]
+    assert sorted(lines) == ["even,1", "group_by,count", "odd,2"]
+    assert Path("out/_SUCCESS").exists()

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from clusters import JOB_RUNNER, YARN, hdfs, new_folder, put
+from clusters import HDFS, JOB_RUNNER, YARN, get, left_by, new_folder, path_of, put
 from commands import ALL_ON_THE_CLUSTER, REDUCERS, python, run
 
 RECIPES = Path(__file__).parents[2] / "recipes"
@@ -35,7 +35,7 @@ def test_sort_writes_parts_that_are_in_order_by_name(write):
     write("numbers.txt", "".join(f"{n}\n" for n in numbers))
     folder = new_folder()
     assert run("sort", "numbers.txt", "-o", folder, "-r", "hadoop", REDUCERS(4)).out == ""
-    hdfs("-get", folder, "out")
+    get(folder, "out")
     parts = [part.read_text().split() for part in sorted(Path("out").glob("part-*"))]
     assert len(parts) == 4
     assert [int(n) for part in parts for n in part] == list(range(1, 41))
@@ -48,7 +48,7 @@ def test_sort_writes_parts_that_are_in_order_by_name(write):
 def test_a_small_result_is_written_by_the_launcher(write, place):
     folder = place.format(new_folder()[7:])  # with no scheme, and in the root or far from it
     assert run("topn", write("n.txt", "1\n3\n2\n"), "-n2", "-o", folder, *UNFORCED).out == ""
-    hdfs("-get", folder, "out")
+    get(folder, "out")
     assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["_SUCCESS", "part-00000.txt"]
     assert Path("out/part-00000.txt").read_text() == "3\n2\n"
 
@@ -119,7 +119,7 @@ def test_a_hooks_exception_reaches_the_terminal(write):
     assert found.status == 1
     assert 'job.py", line 4, in by' in found.err and "ZeroDivisionError" in found.err
     assert "2,0" in found.err
-    assert folder[7:].encode() not in hdfs("-ls", "/")
+    assert not HDFS.exists(path_of(folder))
 
 
 UNLUCKY = """
@@ -159,7 +159,9 @@ def test_killed_and_speculative_attempts_change_nothing(data, write, tmp_path):
     assert 2300 < len(calm.lines) < 2900
     assert sorted(found.lines) == sorted(calm.lines)
     ran = {name.name[-10:] for name in attempts.iterdir()}
-    assert {"m_000000_0", "m_000000_1", "r_000000_0", "r_000000_1", "m_000001_1"} <= ran
+    assert {"m_000000_0", "r_000000_0"} <= ran
+    # On a busy machine, a speculative attempt that lost the race may have used up a number.
+    assert {"m_000000", "r_000000", "m_000001"} <= {name[:-2] for name in ran if name[-1] != "0"}
     assert "m_000001_0" not in ran
 
 
@@ -188,7 +190,7 @@ def test_a_packed_environment_of_ones_own(write):
 
 
 def test_empty_input_needs_no_job(write):
-    hdfs("-mkdir", folder := new_folder())
+    HDFS.mkdir(path_of(folder := new_folder()))
     assert run("count", write("empty.txt", ""), folder, *YARN).lines == ["count", "0"]
     assert run("count", write("header.csv", "a,b\n"), *JOB_RUNNER).lines == ["count", "0"]
 
@@ -220,7 +222,7 @@ def test_sorted_output_stays_sorted_through_a_change_of_format(data):
     folder, arguments = new_folder(), [data / "mongo/grades.json", "--by=class_id desc"]
     arguments.append("--output-format=csv")
     assert run("sort", *arguments, "-o", folder, *JOB_RUNNER).out == ""
-    hdfs("-get", folder, "out")
+    get(folder, "out")
     assert len(list(Path("out").glob("part-*"))) > 1
     assert run("filter", "out").out == run("sort", *arguments).out
 
@@ -241,7 +243,10 @@ def test_recipes(command):
     assert sorted(found.lines) == sorted(expected.splitlines())
 
 
-def test_nothing_is_left_on_hdfs():
-    assert [
-        line for line in hdfs("-ls", "-C", "tmp/mrjob").split() if b"packages" not in line
-    ] == []
+def test_scratch_stays_on_hdfs_only_on_request(write, owner):
+    assert run("count", write("a.txt", "a\n"), *JOB_RUNNER, "--cleanup=LOCAL_TMP").lines == [
+        "count",
+        "1",
+    ]
+    (scratch,) = left_by(owner)
+    HDFS.rm(scratch, recursive=True)

@@ -17,10 +17,11 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
-import pyspark.accumulators
+import pyspark
+from pyspark.accumulators import AddingAccumulatorParam
 
 from mrpatterns.core.flow.frames import from_bytes
 from mrpatterns.core.flow.report import Report
@@ -135,7 +136,7 @@ class Spark(Cluster):
         self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
     ) -> tuple[Kept, Report]:
         context = self.run.context
-        said = context.accumulator((), pyspark.accumulators.AddingAccumulatorParam(()))
+        said = context.accumulator((), AddingAccumulatorParam(cast(Any, ())))
         system = self.run.file_system(folder or "")
         with new_folder(folder, system) if folder else contextlib.nullcontext() as target:
             work = spark_task.Work(job, target, system)

@@ -1,0 +1,19 @@
+import json
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+from clusters import left_by
+
+
+@pytest.fixture(autouse=True)
+def owner(tmp_path_factory, monkeypatch):
+    """Each test's jobs carry a name of its own, and must leave nothing under it on HDFS."""
+    name, conf = f"t{uuid.uuid4().hex}", json.loads(Path(os.environ["MRJOB_CONF"]).read_text())
+    conf["runners"]["hadoop"]["owner"] = name
+    path = tmp_path_factory.mktemp("conf") / "mrjob.conf"
+    path.write_text(json.dumps(conf))
+    monkeypatch.setenv("MRJOB_CONF", str(path))
+    yield name
+    assert left_by(name) == []
