@@ -1,8 +1,7 @@
 """Filtering: each record is judged alone, so there is nothing to shuffle."""
 
-from mrpatterns import Flow, Keys, Pattern, Records
+from mrpatterns import Flow, Pattern, Records
 from mrpatterns.settings import Value, setting, value
-from mrpatterns.toolkit import Field
 
 
 class Filter(Pattern):
@@ -14,17 +13,13 @@ class Filter(Pattern):
     example = "sales.csv --where \"payment = 'Cash'\" --select 'store, price * qty as total'"
 
     select: Value = setting(
-        None, "a column or `EXPRESSION as NAME` to write; * is all", value, "COLUMN", commas=True
+        None, "a column or `FORMULA as NAME` to write; * is all", value, "COLUMN", commas=True
     )
 
     def flow(self, records: Records) -> Flow | Records:
         if not self.select:
             return records  # every pattern's input has been through --where already
-        fields: list[Field] = []
-        for item in self.select:
-            is_star = isinstance(item, str) and item == "*"
-            fields += map(records.selected, records.all_columns() if is_star else [item])
-        columns = Keys(fields)
+        columns = records.selection(self.select)
         return records.read(**columns).as_table(columns.labels, columns.types, summary=False)
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mrpatterns import Flow, Keys, Records
+import polars as pl
+
+from mrpatterns import Flow, Keys, Records, Value
 from mrpatterns.count import Count, count_rows
 from mrpatterns.settings import setting
 
@@ -22,12 +24,16 @@ class UrlCount(Count):
         return iter([*super().names_used(), "url"])
 
     def counted(self, records: Records) -> tuple[Flow, Keys]:
-        url = "url"
+        url: Value = "url"
         if records.layout.format == "text" and not records.is_shapeless:
             self.say("this is no access log or table, so each line is taken for a URL")
             url = "line"
         if not self.keep_query:
-            url = "path" if records.layout.format == "log" else f"split_part({url}, '?', 1)"
+            url = (
+                "path"
+                if records.layout.format == "log"
+                else pl.col(url).str.split("?").list.first()
+            )
         keys = records.keys(self.group_by).plus("url", records.key(url))
         return records.read(**keys).map(partial(count_rows, keys), "count each URL"), keys
 

@@ -9,7 +9,8 @@ sibling *_example.py files are added.
                   sibling file if there is one. Otherwise it is run, and must succeed.
 
 Other blocks are left alone. Between `<!-- options: CLASS -->` and `<!-- end -->` stands the table
-of that class's own options; `Pattern` has those that all share.
+of that class's own options; `Pattern` has those that all share. After `<!-- functions -->` stand
+the tables of formulas' functions.
 """
 
 import difflib
@@ -22,12 +23,14 @@ import tempfile
 from pathlib import Path
 
 import mrpatterns
+from mrpatterns.core.formulas.functions import SECTIONS
 from mrpatterns.core.job.settings import declared, switch
 
 ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^(```(console|python)\n)(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"^\$ ((?:.*[\\|]\n)*.*)$", re.M)
 OPTIONS = re.compile(r"^(<!-- options: (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
+FUNCTIONS = re.compile(r"^(<!-- functions -->\n).*?^(<!-- end -->)$", re.M | re.S)
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -55,6 +58,16 @@ def options_table(class_name):
         rows.append((f"`{flag}`{'...' * setting.many}", f"`{name}`", setting.help + default))
     cells = ([cell.replace("|", r"\|") for cell in row] for row in rows)
     return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+
+
+def functions_tables():
+    text = ""
+    for title, functions in SECTIONS.items():
+        text += f"\n### {title}\n\n| function | gives | also called |\n| --- | --- | --- |\n"
+        for each in (function for function in functions if function.about):
+            cells = (f"`{each.usage}`", each.about, ", ".join(f"`{n}`" for n in each.names[1:]))
+            text += "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+    return text + "\n"
 
 
 def _run(arguments, folder):
@@ -98,6 +111,7 @@ def fresh(page):
             return f"{opening}{body}```"
 
         text = BLOCK.sub(block, page.read_text("utf-8"))
+    text = FUNCTIONS.sub(lambda found: found[1] + functions_tables() + found[2], text)
     return OPTIONS.sub(lambda found: found[1] + options_table(found[2]) + found[3], text)
 
 

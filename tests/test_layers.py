@@ -75,7 +75,7 @@ def test_whatever_a_pattern_may_use_is_documented():
         node.attr
         for module in within(*PATTERNS)
         for node in ast.walk(MODULES[module])
-        if isinstance(node, ast.Attribute)
+        if isinstance(node, ast.Attribute) and not node.attr.startswith("__")
     }
     kernel = (mrpatterns.Flow, mrpatterns.Records, mrpatterns.Keys, mrpatterns.Rows, toolkit.Plan)
     assert {name for name in used if any(hasattr(cls, name) for cls in kernel)} - shown == set()

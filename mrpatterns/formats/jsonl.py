@@ -20,6 +20,7 @@ from mrpatterns.formats.lines import (
     without_blanks,
 )
 from mrpatterns.formats.names import RECORD, ROW, unnamed
+from mrpatterns.formats.paths import STEP
 from mrpatterns.formats.types.columns import as_json
 
 DEPTH_LIMIT = 100
@@ -84,7 +85,7 @@ class JsonLines(Layout):
 
 def field_names(records: pl.Series) -> list[str]:
     """The top-level fields that occur in any of the records, in the order first seen."""
-    shapes = dict.fromkeys(map(tuple, map(jsontext.member_decoder().decode, records.to_list())))
+    shapes = dict.fromkeys(map(tuple, jsontext.members(records.to_list())))
     return list(dict.fromkeys(name for shape in shapes for name in shape))
 
 
@@ -92,6 +93,11 @@ def _fields(objects: bytes, paths: Sequence[str]) -> list[pl.Series]:
     """The text at each dotted path; a field whose own name has the dots comes first."""
     if not objects:
         return [pl.Series(path, [], pl.String) for path in paths]
+    if within := [path for path in paths if STEP in path]:
+        plain = _fields(objects, [path for path in paths if STEP not in path])
+        texts = jsontext.member_columns(split_lines(objects), within)
+        found = {cells.name: cells for cells in (*plain, *map(jsontext.decoded, texts))}
+        return [found[path] for path in paths]
     names = [*paths, *(path.partition(".")[0] for path in paths)] or ["_"]
     top = pl.read_ndjson(objects, schema=dict.fromkeys(names, pl.String))
 

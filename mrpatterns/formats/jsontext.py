@@ -2,12 +2,15 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
 
+from mrpatterns.errors import UsageError
+from mrpatterns.formats import paths
 from mrpatterns.formats.names import frame_of, name_safe
 
 JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
@@ -84,6 +87,8 @@ def members(objects: Iterable[str | None]) -> list[dict[str, Any]]:
 
 def member_column(rows: list[dict[str, Any]], path: str) -> pl.Series:
     """The JSON text at a dotted path; a field whose own name has the dots comes first."""
+    if paths.STEP in path:
+        return at_steps(member_column(rows, paths.column_of(path)), path).alias(path)
     values = [bytes(row[path]) if path in row else None for row in rows]
     column = pl.Series(values, dtype=pl.Binary).cast(pl.String)
     parent, _, rest = path.partition(".")
@@ -93,9 +98,47 @@ def member_column(rows: list[dict[str, Any]], path: str) -> pl.Series:
     return column.alias(path)
 
 
-def member_columns(objects: pl.Series, paths: Sequence[str]) -> pl.DataFrame:
+def at_steps(values: pl.Series, path: str) -> pl.Series:
+    """The JSON text that the steps of `path` lead to, from each of `values`."""
+    for step in paths.steps_in(path):
+        if isinstance(step, str):
+            found = [bytes(row[step]) if step in row else None for row in members(values.to_list())]
+            values = pl.Series(found, dtype=pl.Binary).cast(pl.String)
+        else:
+            lists = elements(values)
+            values = lists.explode() if step is None else lists.list.get(step, null_on_oob=True)
+    return values
+
+
+def steps_of(path: str | int) -> str:
+    """The steps of a key, of an index from 0, or of a JSONPath such as `$.a[0]`."""
+    if isinstance(path, int):
+        return paths.index_step(path + (path >= 0))
+    if not path.startswith("$"):
+        return paths.key_step(path)
+    step = r'\."([^"]*)"|\.([^.\[*]+)|\[#?(-?\d+)\]'
+    if not re.fullmatch(f"(?:{step})*", path[1:]):
+        raise UsageError(f"{path} is not a path of keys and indexes, such as $.a[0]")
+    found = re.findall(step, path[1:])
+    return "".join(steps_of(int(n)) if n else paths.key_step(a or b) for a, b, n in found)
+
+
+def only_valid(texts: pl.Series) -> pl.Series:
+    """Missing where the text is not JSON."""
+    import msgspec
+
+    def checked(text: str | None) -> str | None:
+        try:
+            return text and bytes(msgspec.json.decode(text, type=msgspec.Raw)).decode()
+        except (ValueError, RecursionError):
+            return None
+
+    return pl.Series([checked(text) or None for text in texts], dtype=pl.String)
+
+
+def member_columns(objects: pl.Series, names: Sequence[str]) -> pl.DataFrame:
     rows = members(objects.to_list())
-    return frame_of(member_column(rows, path) for path in paths)
+    return frame_of(member_column(rows, name) for name in names)
 
 
 @name_safe
@@ -115,10 +158,15 @@ def decoded(text: pl.Series) -> pl.Series:
 
 @name_safe
 def elements(arrays: pl.Series) -> pl.Series:
-    """JSON arrays as lists of text, for expressions. Anything else is missing."""
-    is_array = arrays.str.starts_with("[").fill_null(False)
-    if arrays.is_empty():
-        return pl.Series([], dtype=pl.List(pl.String))
-    lines = '{"v":' + arrays.set(~is_array, "null") + "}"
-    lists = pl.read_ndjson(lines.str.join("\n").item().encode(), schema={"v": pl.List(pl.String)})
-    return lists.to_series()
+    """JSON arrays as lists of their elements' JSON text. Anything else is missing."""
+    import msgspec
+
+    decode = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+    def split(text: str | None) -> list[str] | None:
+        try:
+            return [str(each, "utf-8") for each in decode(text)] if text else None
+        except ValueError:
+            return None
+
+    return pl.Series(list(map(split, arrays)), dtype=pl.List(pl.String))

@@ -11,6 +11,7 @@ import polars as pl
 # A reader's frame holds these beside the input's own columns, so no real name may equal them.
 ROW = "\x1frow"  # the record's line within its block, from 0
 RECORD = "\x1frecord"  # the record as it was written
+FILE = "\x1ffile"  # the file that the record is in
 FOLDER = "\x1ffolder"  # in a result, the subfolder that the row goes to
 
 Rest = ParamSpec("Rest")

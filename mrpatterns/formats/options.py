@@ -3,6 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from mrpatterns.formats.names import fold
+
+# What --type can say, and the kind that each is.
+DECLARED_KINDS = {
+    "text": "text",
+    "number": "number",
+    "decimal": "number",
+    "date": "date",
+    "timestamp": "date",
+}
+
 
 @dataclass(frozen=True)
 class InputOptions:
@@ -24,3 +35,7 @@ class InputOptions:
     named: frozenset[str] = frozenset()  # folded names that it uses, which give a header away
     prefix: str = "--"  # how this input's flags start, for messages
     pages_only: bool = False  # among web pages, leave their images and style sheets alone
+
+    def declared(self, column: str) -> str | None:
+        """What --type says of the column."""
+        return {fold(name): kind for name, kind in self.type.items()}.get(fold(column))

@@ -10,6 +10,7 @@ from mrpatterns.formats.files.blocks import Block, Span
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import Reject
 from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
+from mrpatterns.formats.paths import column_of, within
 
 
 @dataclass(frozen=True)
@@ -77,20 +78,21 @@ class Parquet(Layout):
             rows = pl.LazyFrame(schema=self.schema)
         else:
             rows = _scan(data.path).slice(data.start, lines)
-        rows = rows if whole else rows.select(pl.nth([self.columns.index(c) for c in columns]))
+        needed = list(self.columns if whole else dict.fromkeys(map(column_of, columns)))
+        rows = rows if whole else rows.select(pl.nth([self.columns.index(c) for c in needed]))
         try:
             cells = rows.collect()
         except pl.exceptions.PolarsError as error:
             reject([0], f"the Parquet file is damaged ({error})", skippable=False)
             raise
-        cells.columns = list(self.columns if whole else columns)  # as the input spells them
+        cells.columns = needed  # as the input spells them
         numbers = pl.int_range(lines, dtype=pl.UInt32, eager=True).alias(ROW)
-        wanted = [cells[name] for name in columns]
+        wanted = [within(cells[column_of(name)], name) for name in columns]
         return frame_of([numbers, *wanted, *([cells.to_struct(RECORD)] if whole else [])])
 
     def cells(self, records: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         fields = records.struct.unnest()
-        return frame_of(fields[name] for name in columns)
+        return frame_of(within(fields[column_of(name)], name) for name in columns)
 
     def render(self, cells: pl.DataFrame, types: Types, partial: bool = False) -> pl.Series:
         dtypes = self.schema

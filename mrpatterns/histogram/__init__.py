@@ -36,7 +36,11 @@ class Histogram(Pattern):
         if self.bins and self.width:
             raise UsageError("give either --bins or --width")
         groups = records.keys(self.group_by)
-        number = default_number(records) if self.value is None else records.number(self.value)
+        number = (
+            default_number(records)
+            if self.value is None
+            else records.number(records.named(self.value))
+        )
         values = records.read(**groups, value=number).map(_finite)
         if self.width:
             bins = Bins.of_width(self.width)

@@ -35,7 +35,7 @@ class Join(Pattern):
         strategy = choose(self.plan, self.strategy, self.how, left, right)
         self.plan.explain(f"strategy: {strategy.name} ({strategy.why})")
 
-        on = ["''"] if self.how == "cross" else self.on  # a key that all records share
+        on = [pl.lit("")] if self.how == "cross" else self.on  # a key that all records share
         left_keys, right_keys = left.keys(on or self.left_on), right.keys(on or self.right_on)
         matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
         self.plan.afterwards(matching.report)

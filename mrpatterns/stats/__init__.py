@@ -55,4 +55,4 @@ class Stats(Pattern):
         numeric = asked and any(each.aggregator.needs_numbers for each in self.measures)
         read = records.number if numeric else records.typed
         values = self.value or default_numbers(records, besides=groups.labels.values())
-        return [records.described(read(value)) for value in values]
+        return [records.described(read(records.named(value))) for value in values]

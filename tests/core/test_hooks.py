@@ -142,7 +142,7 @@ class WithArgument(Mine):
             return name not in file.read().split()
 
 class Chained(Pipeline):
-    stages = [Mine, TopN.stage(n=1, by='"select"')]
+    stages = [Mine, TopN.stage(n=1, by="name_qty")]
 """
 
 
@@ -154,7 +154,10 @@ def test_sibling_modules_and_side_files(write, runner, job, arguments):
     write("code/units.py", "def boxes(qty):\n    return qty // 2\n")
     write("code/rates.json", '{"mug": 10, "tea": 1}'), write("banned.txt", "tea\n")
     script = write("code/job.py", f"{SIDE_FILES}\n{job}.run()")
-    assert python(script, write("a.csv", TABLE), *arguments, "-r", runner).lines == ["select", "30"]
+    assert python(script, write("a.csv", TABLE), *arguments, "-r", runner).lines == [
+        "name_qty",
+        "30",
+    ]
 
 
 def test_what_a_cached_property_holds_is_not_sent_to_tasks(write):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from mrpatterns.core.job.settings import Setting, one_of, pair, setting, size, switch, value
 from mrpatterns.formats.detection.detector import FORMATS
-from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS
 
 Value = Any  # a column name, SQL, a Polars expression or a function; or a list of them
@@ -47,8 +47,8 @@ class CommonSettings:
     encoding: str | None = setting(None, "the text's encoding, if not UTF-8", _encoding, "NAME")
     type: Any = setting(
         None,
-        "a column's type, if its first values mislead",
-        pair(one_of("text", "number", "date"), "COLUMN=text|number|date"),
+        "a column's type, if its first values mislead: text, number, decimal, date or timestamp",
+        pair(one_of(*DECLARED_KINDS), "COLUMN=TYPE"),
         many=True,
     )
     skip_bad: bool = setting(False, "skip bad records and report them, instead of stopping")

@@ -6,13 +6,13 @@ from functools import cached_property
 from inspect import isclass
 
 from mrpatterns.core.flow.flow import Flow
-from mrpatterns.core.formulas.sql import quoted
+from mrpatterns.core.formulas.wording import quoted
 from mrpatterns.core.job.common import INPUT_SETTINGS
 from mrpatterns.core.job.mrsteps import following_steps
 from mrpatterns.core.job.pattern import Pattern, Stage
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
 
 
 class Pipeline(Pattern):
@@ -94,7 +94,11 @@ def _check_types(job: Pattern, records: Records) -> None:
     """A column keeps the type that it was first read as, so a later `type` may come too late."""
     for name, kind in dict(job.type).items():
         column = records.column_of(quoted(name))
-        if column and not records.is_shapeless and records.type_of(column).kind != kind:
+        if (
+            column
+            and not records.is_shapeless
+            and records.type_of(column).kind != DECLARED_KINDS[kind]
+        ):
             raise _too_late(job, f"type for {name!r}")
 
 

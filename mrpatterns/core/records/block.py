@@ -10,7 +10,8 @@ from mrpatterns.core.flow.report import EXAMPLES, BadRecords
 from mrpatterns.errors import excerpt
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.formats.names import RECORD, ROW
+from mrpatterns.formats.names import FILE, RECORD, ROW
+from mrpatterns.formats.paths import shown
 from mrpatterns.formats.types.columns import ColumnType, Parsed, as_text
 
 
@@ -21,6 +22,7 @@ class ParsedBlock:
         self.source = block  # None for records that come from an earlier stage
         self.cells = pl.DataFrame()
         self.parsed: dict[tuple[str, ColumnType], Parsed] = {}
+        self.results: dict[str, pl.Series] = {}  # the fields that have been computed
         self._bad_records = bad_records
         self._members: list[dict[str, Any]] | None = None
 
@@ -37,9 +39,9 @@ class ParsedBlock:
 
     def reject(self, rows: Iterable[int], cause: str, *, skippable: bool = True) -> None:
         rows = list(rows)
-        self._reject(len(rows), ((row, cause) for row in rows), skippable)
+        self.reject_each(len(rows), ((row, cause) for row in rows), skippable)
 
-    def _reject(self, count: int, causes: Iterable[tuple[int, str]], skippable: bool) -> None:
+    def reject_each(self, count: int, causes: Iterable[tuple[int, str]], skippable: bool) -> None:
         span = self.source.spans[0] if self.source else None
         start = (span.number, span.start, span.line) if span else (0, 0, 0)
         first = [
@@ -50,17 +52,18 @@ class ParsedBlock:
 
     def keep(self, mask: pl.Series) -> None:
         self.cells = self.cells.filter(mask)
+        self.results = {name: values.filter(mask) for name, values in self.results.items()}
         self.parsed = {
-            key: Parsed(values.filter(mask), None if narrow is None else narrow.filter(mask))
-            for key, (values, narrow, _) in self.parsed.items()
+            key: Parsed(*(None if part is None else part.filter(mask) for part in parts))  # type: ignore[arg-type]
+            for key, parts in self.parsed.items()
         }
 
     def parse(self, uses: Iterable[tuple[str, ColumnType]]) -> None:
         """Read each of these columns as its type, and drop the records that do not fit."""
         for column, type in uses:
-            if (column, type) in self.parsed:
-                continue
-            parsed = self.parsed[column, type] = type.parse(self.cells[column])
+            if (column, type) not in self.parsed:
+                self.parsed[column, type] = type.parse(self.cells[column])
+            parsed = self.parsed[column, type]
             if parsed.bad is None or not parsed.bad.any():
                 continue
             rows, texts = (self.cells[name].filter(parsed.bad) for name in (ROW, column))
@@ -68,6 +71,11 @@ class ParsedBlock:
             for row, text in misfits:
                 if cause := type.ambiguity(text):  # skipping these would lose good records
                     self.reject([row], cause, skippable=False)
-            name = "line" if column == RECORD else column
-            self._reject(len(rows), ((row, type.misfit(name, t)) for row, t in misfits), True)
+            name = label_of(column)
+            self.reject_each(len(rows), ((row, type.misfit(name, t)) for row, t in misfits), True)
             self.keep(~parsed.bad)
+
+
+def label_of(column: str) -> str:
+    """A column's name in a message."""
+    return {RECORD: "line", FILE: "file"}.get(column) or shown(column)

@@ -10,7 +10,8 @@ from mrpatterns.core.flow.keys import Labelled
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.names import RECORD, ROW
-from mrpatterns.formats.types.columns import ColumnType, as_text
+from mrpatterns.formats.paths import shown
+from mrpatterns.formats.types.columns import ColumnType
 
 
 @dataclass(frozen=True)
@@ -84,23 +85,13 @@ class JsonKey(Field):
 
     def __call__(self, block: ParsedBlock) -> pl.Series:
         (path, type), records = self.uses[0], block.cells[RECORD]
-        keys, name = block.parsed[path, type].values, path.rpartition(".")[2]
+        keys, name = block.parsed[path, type].values, shown(path).rpartition(".")[2]
         ending = re.split(r"[^A-Za-z0-9_]", name)[-1]  # what comes before may be escaped
         rows = records.str.contains(rf'{ending}"\s*:\s*-?[0-9]+[.eE]').arg_true()
         if rows.is_empty():
             return keys
         typed = jsontext.member_column(jsontext.members(records[rows].to_list()), path)
         return keys.clone().scatter(rows, type.without_nulls(jsontext.decoded(typed)))
-
-
-class FileName(Field):
-    """The file that each record is in."""
-
-    def __call__(self, block: ParsedBlock) -> pl.Series:
-        if block.source is None:
-            return pl.repeat(None, block.cells.height, dtype=pl.String, eager=True)
-        names = pl.Series([span.file for span in block.source.spans], dtype=pl.String)
-        return block.source.by_span(names, block.cells[ROW])
 
 
 @dataclass(frozen=True)
@@ -125,46 +116,3 @@ class Random(Field):
             draws.append(generator.random_raw(lines))
         bits = np.concatenate(draws)[rows.to_numpy()]
         return pl.Series(((bits >> np.uint64(12)) + 0.5) / 2**52)
-
-
-@dataclass(frozen=True)
-class Computed(Field):
-    """A value worked out from typed columns. `result` is "key", "truth", "number" or "any"."""
-
-    result: str = "any"
-
-    def __call__(self, block: ParsedBlock) -> pl.Series:
-        parsed = [block.parsed[use] for use in self.uses]
-        mixed = [
-            p.narrow.is_null() & p.values.is_not_null() for p in parsed if p.narrow is not None
-        ]
-        if not mixed:
-            return self._finished(block, [p.values for p in parsed], None)
-        # Rows with only integers are computed apart, so that a decimal elsewhere rounds none.
-        wide = pl.select(pl.any_horizontal(mixed)).to_series()
-        narrow_inputs = [p.values if p.narrow is None else p.narrow for p in parsed]
-        wide_inputs = [_widened(p.values) for p in parsed]
-        halves = [
-            self._finished(block, inputs, rows).to_frame("value").with_columns(row=rows)
-            for inputs, rows in (
-                (narrow_inputs, (~wide).arg_true()),
-                (wide_inputs, wide.arg_true()),
-            )
-        ]
-        return pl.concat(halves, how="vertical_relaxed").sort("row")["value"]
-
-    def _finished(
-        self, block: ParsedBlock, inputs: list[pl.Series], rows: pl.Series | None
-    ) -> pl.Series:
-        cells = block.cells if rows is None else block.cells[rows]
-        values = self.compute(block, cells, inputs if rows is None else [i[rows] for i in inputs])
-        return as_text(values) if self.result == "key" else values
-
-    def compute(
-        self, block: ParsedBlock, cells: pl.DataFrame, inputs: list[pl.Series]
-    ) -> pl.Series:
-        raise NotImplementedError
-
-
-def _widened(values: pl.Series) -> pl.Series:
-    return values.cast(pl.Float64) if values.dtype.is_integer() else values

@@ -9,11 +9,11 @@ import polars as pl
 
 from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.core.records.block import ParsedBlock
-from mrpatterns.core.records.fields import Computed, Field
+from mrpatterns.core.records.fields import Field
 from mrpatterns.errors import HookError, UsageError
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.names import RECORD, ROW
-from mrpatterns.formats.types.columns import ColumnType
+from mrpatterns.formats.types.columns import ColumnType, as_text
 from mrpatterns.formats.types.python import as_column
 
 
@@ -66,14 +66,43 @@ def _loaded(text: str | None) -> Any:
 
 
 @dataclass(frozen=True)
-class Hook(Computed):
+class Hook(Field):
     """A function of the user's, called once for each record with the columns that it names."""
 
     function: Callable[..., Any] = print
+    name: str = ""  # in messages
+    result: str = "any"  # or "key", "truth" or "number"
     record: RecordDict | None = None
     record_position: int = 0  # among the function's parameters
 
-    def compute(
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        parsed = [block.parsed[use] for use in self.uses]
+        mixed = [
+            p.narrow.is_null() & p.values.is_not_null() for p in parsed if p.narrow is not None
+        ]
+        if not mixed:
+            return self._finished(block, [p.values for p in parsed], None)
+        # Rows with only integers are computed apart, so that a decimal elsewhere rounds none.
+        wide = pl.select(pl.any_horizontal(mixed)).to_series()
+        narrow_inputs = [p.values if p.narrow is None else p.narrow for p in parsed]
+        wide_inputs = [_widened(p.values) for p in parsed]
+        halves = [
+            self._finished(block, inputs, rows).to_frame("value").with_columns(row=rows)
+            for inputs, rows in (
+                (narrow_inputs, (~wide).arg_true()),
+                (wide_inputs, wide.arg_true()),
+            )
+        ]
+        return pl.concat(halves, how="vertical_relaxed").sort("row")["value"]
+
+    def _finished(
+        self, block: ParsedBlock, inputs: list[pl.Series], rows: pl.Series | None
+    ) -> pl.Series:
+        cells = block.cells if rows is None else block.cells[rows]
+        values = self._called(block, cells, inputs if rows is None else [i[rows] for i in inputs])
+        return as_text(values) if self.result == "key" else values
+
+    def _called(
         self, block: ParsedBlock, cells: pl.DataFrame, inputs: list[pl.Series]
     ) -> pl.Series:
         arguments: list[Any] = [
@@ -87,17 +116,19 @@ class Hook(Computed):
         try:
             results.extend(map(function, *arguments or [repeat(None, cells.height)]))
             if len(results) < cells.height:  # `map` takes it for the end of the records
-                raise RuntimeError(f"{self.label}() raised StopIteration")
+                raise RuntimeError(f"{self.name}() raised StopIteration")
         except Exception as error:
-            where = block.describe(
-                cells[ROW][len(results)], f"{self.label}() failed on this record"
-            )
+            where = block.describe(cells[ROW][len(results)], f"{self.name}() failed on this record")
             raise HookError(f"{user_traceback(error)}\n{where}") from error
         if self.result == "truth":
             return pl.Series(list(map(bool, results)), dtype=pl.Boolean)
-        values = as_column(results, f"{self.label}() returns", as_keys=self.result == "key")
+        values = as_column(results, f"{self.name}() returns", as_keys=self.result == "key")
         if self.result == "number" and values.dtype in (pl.Null, pl.Boolean):
             return values.cast(pl.Int64)
         if self.result == "number" and not values.dtype.is_numeric():
-            raise UsageError(f"{self.label}() returns {values.drop_nulls()[0]!r}, not a number")
+            raise UsageError(f"{self.name}() returns {values.drop_nulls()[0]!r}, not a number")
         return values
+
+
+def _widened(values: pl.Series) -> pl.Series:
+    return values.cast(pl.Float64) if values.dtype.is_integer() else values

@@ -21,7 +21,7 @@ class LeftOnly:
         return left.read(**keys, left=left.whole)
 
     def right_rows(self, right: Records, keys: Keys) -> Flow:
-        return right.read(**keys, right="''")
+        return right.read(**keys, right=pl.lit(""))
 
     def records(self, matched: Flow, right_keys: Keys) -> Flow:
         return matched.as_records("left")

@@ -11,7 +11,7 @@ from mrpatterns.core.records.fields import Field
 from mrpatterns.formats.detection.inputs import read_block
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.formats.layout import Layout
-from mrpatterns.formats.names import RECORD, ROW
+from mrpatterns.formats.names import FILE, RECORD, ROW
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Reader:
         return list(dict.fromkeys(name for field in self._everything for name in field.columns))
 
     def __call__(self, source: Block | pl.DataFrame) -> pl.DataFrame:
-        columns = [name for name in self.columns if name != RECORD]
+        columns = [name for name in self.columns if name not in (RECORD, FILE)]
         if isinstance(source, Block):
             block = ParsedBlock(source, self.bad_records)
             whole = RECORD in self.columns
@@ -45,9 +45,20 @@ class Reader:
             block = ParsedBlock(None, self.bad_records)
             cells = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
             block.cells = source[[RECORD]].with_row_index(ROW).hstack(cells)
+        if FILE in self.columns:
+            block.cells = block.cells.hstack([_files(block).alias(FILE)])
         for condition in self.conditions:
             block.parse(condition.uses)
-            block.keep(condition(block))
+            block.keep(condition(block).fill_null(False).cast(pl.Boolean))
         block.parse(use for field in self.fields.values() for use in field.uses)
-        values = [field(block).alias(name) for name, field in self.fields.items()]
-        return pl.DataFrame(values) if values else block.cells[[ROW]]
+        for name, field in self.fields.items():
+            values = field(block)  # which may drop bad records, from the earlier results too
+            block.results[name] = values
+        return pl.DataFrame(block.results) if self.fields else block.cells[[ROW]]
+
+
+def _files(block: ParsedBlock) -> pl.Series:
+    if block.source is None:
+        return pl.repeat(None, block.cells.height, dtype=pl.String, eager=True)
+    names = pl.Series([span.file for span in block.source.spans], dtype=pl.String)
+    return block.source.by_span(names, block.cells[ROW])

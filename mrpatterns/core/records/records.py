@@ -15,18 +15,21 @@ from mrpatterns.core.flow.launch import Launch
 from mrpatterns.core.flow.per_record import dicts_as_rows
 from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.flow.steps import Branch, InputBlocks
-from mrpatterns.core.formulas.sql import split_alias, split_direction
-from mrpatterns.core.records.fields import Cell, Field, FileName, JsonCell, Random, in_order
+from mrpatterns.core.formulas.tree import Node
+from mrpatterns.core.formulas.wording import split_alias, split_direction, star_in
+from mrpatterns.core.records.block import label_of
+from mrpatterns.core.records.fields import Cell, Field, JsonCell, Random, in_order
 from mrpatterns.core.records.hooks import Hook
 from mrpatterns.core.records.reader import Reader
 from mrpatterns.core.records.result_sample import sampled
 from mrpatterns.core.records.values import Values
-from mrpatterns.errors import PatternError
+from mrpatterns.errors import PatternError, UsageError
 from mrpatterns.formats.detection.sample import InputSample, RecordSample
 from mrpatterns.formats.jsonl import JsonLines, field_names
 from mrpatterns.formats.layout import Layout
-from mrpatterns.formats.names import RECORD, frame_of
+from mrpatterns.formats.names import FILE, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.paths import key_step
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.inference import native
 
@@ -38,12 +41,12 @@ class Records:
     """
 
     whole: Field = Cell("record", raw=[RECORD])  # each record, unchanged
-    file: Field = FileName("file")
+    file: Field = Cell("file", raw=[FILE])
 
     def __init__(self, source: Flow, sample: RecordSample, number: int) -> None:
         self.launch = source.launch
         self._source, self._sample, self._number = source, sample, number
-        self._values = Values(sample, source.launch.now)
+        self._values = Values(sample, source.launch.now, has_files=not self.is_computed)
         self._conditions: list[Field] = []
 
     @classmethod
@@ -74,14 +77,18 @@ class Records:
         """For JSON, this takes a pass over the records."""
         if not self.layout.open_ended:
             return self.columns
+        found = self._field_names(self.whole, self._sample.records)
+        return list(dict.fromkeys([*self.columns, *found]))
+
+    def _field_names(self, objects: Field, first: pl.Series) -> list[str]:
+        """In the order of the `first` objects, and then by name."""
 
         def names(batch: pl.DataFrame) -> pl.DataFrame:
-            return pl.DataFrame({"name": field_names(batch["record"])}, {"name": pl.String})
+            return pl.DataFrame({"name": field_names(batch["object"])}, {"name": pl.String})
 
-        listed = self.read(record=self.whole).map(names, "list the fields", python=True)
-        found = listed.collect(counting=False)
-        late = set(found["name"]) - set(self.columns)
-        return [*self.columns, *sorted(late)]
+        listed = self.read(object=objects).map(names, "list the fields", python=True)
+        early = field_names(first)
+        return [*early, *sorted(set(listed.collect(counting=False)["name"]) - set(early))]
 
     @property
     def size(self) -> int | None:
@@ -103,7 +110,8 @@ class Records:
 
     def column_of(self, value: Any) -> str | None:
         """The column that `value` names, or None if it is an expression or a function."""
-        return self._values.column_of(value)
+        column = self._values.column_of(value)
+        return None if column is None or column != label_of(column) else column
 
     def has(self, name: str) -> bool:
         return self._sample.find(name, thorough=False) is not None
@@ -122,7 +130,15 @@ class Records:
         return self.described(self._values.field(value, "key"))
 
     def keys(self, values: Sequence[Any]) -> Keys:
-        return Keys([self.key(value) for value in values])
+        """SQL may end in `as NAME`."""
+        return Keys([self.key(self.named(value)) for value in values])
+
+    def named(self, value: Any) -> Any:
+        """SQL that ends in `as NAME` as the pair that a dict gives; any other value as it is."""
+        if not isinstance(value, str) or self.has(value):
+            return value
+        formula, alias = split_alias(value)
+        return value if alias is None else (alias, formula)
 
     def typed(self, value: Any) -> Field:
         """A number, a date or text, as the column or the expression has it."""
@@ -147,24 +163,51 @@ class Records:
     def cell(self, column: str) -> Field:
         """A column to be written out again, with the same text."""
         source = self._values.source_of(column)
-        if self.layout.open_ended and source != RECORD:
+        if self.layout.open_ended and source not in (RECORD, FILE):
             type = replace(self.type_of(column), json=True)
-            return JsonCell(column, type, raw=[RECORD], python=True, path=column)
-        return Cell(column, self.type_of(column), raw=[source])
+            return JsonCell(label_of(column), type, raw=[RECORD], python=True, path=column)
+        return Cell(label_of(column), self.type_of(column), raw=[source])
 
     def selected(self, value: Any) -> Field:
         """A result column: a cell, or a computed value. SQL may end in `as NAME`."""
-        alias = None
-        if isinstance(value, tuple):
-            alias, value = value
-        elif isinstance(value, str) and not self.has(value):
-            value, alias = split_alias(value)
-        column = self.column_of(value)
-        if column is None:
-            field = (self.number if str(value).isdigit() else self.typed)(value)
-        else:
-            field = self.cell(column)
+        alias, value = named if isinstance(named := self.named(value), tuple) else (None, value)
+        column = self._values.column_of(value)
+        field = self._values.field(value, "cell") if column is None else self.cell(column)
         return replace(field, label=alias) if alias else field
+
+    def selection(self, values: Sequence[Any]) -> Keys:
+        """A result's columns, as --select has them: each is `selected`, or stands for several."""
+        fields: list[Field] = []
+        for value in values:
+            star = (
+                star_in(value)
+                if isinstance(value, str) and (value == "*" or not self.has(value))
+                else None
+            )
+            if star is None:
+                fields.append(self.selected(value))
+                continue
+            if star.of is None:
+                columns = {name: name for name in self.all_columns()}
+            else:
+                columns = self._fields_within(star.of)
+            fields += [
+                self.selected((label, source))
+                if isinstance(source, Node)
+                else replace(self.cell(source), label=label)
+                for label, source in star.applied_to(columns)
+            ]
+        return Keys(fields)
+
+    def _fields_within(self, parent: Node) -> dict[str, str]:
+        column = self._values.column_of(parent)
+        if column is None or self.type_of(column).kind != "nested":
+            raise UsageError(f"{parent}.* needs an object, but {parent} is none")
+        if isinstance(dtype := self._sample.dtype_of(column), pl.Struct):
+            names = [field.name for field in dtype.fields]
+        else:
+            names = self._field_names(self.cell(column), self._sample.written(column))
+        return {name: column + key_step(name) for name in names}
 
     def random(self, seed: int) -> Field:
         """A number between 0 and 1, drawn afresh for every record, even one equal to another."""
@@ -184,7 +227,7 @@ class Records:
         is_input = self._source.form.layout is None and isinstance(self._sample, InputSample)
         layout = self._sample.input.layout if is_input else self.layout  # type: ignore[attr-defined]
         reader = Reader(layout, self._conditions, named, self.bad_records())
-        wanted = ["whole records" if name == RECORD else name for name in reader.columns]
+        wanted = ["whole records" if n == RECORD else label_of(n) for n in reader.columns]
         about = "take " + (", ".join(wanted) or "nothing but the rows")
         if self._conditions:
             about += "; keep where " + " and ".join(field.label for field in self._conditions)

@@ -21,6 +21,7 @@ from mrpatterns.formats.lines import Reject
 from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
+from mrpatterns.formats.paths import column_of
 from mrpatterns.formats.text import Text
 
 
@@ -142,8 +143,8 @@ def read_block(
         reject([0], TOO_LONG)
         data, lines = b"", 0
     rewritten = whole and own != common and isinstance(own, Delimited | Parquet)
-    wanted = common.columns if rewritten else columns
-    present = [name for name in wanted if own.open_ended or name in own.columns]
+    wanted = list(dict.fromkeys([*common.columns, *columns])) if rewritten else columns
+    present = [name for name in wanted if own.open_ended or column_of(name) in own.columns]
     frame = own.read(data, lines, present, whole and not rewritten, reject)
     for name in wanted:
         if name not in present:
@@ -151,10 +152,10 @@ def read_block(
                 [hive.values_in(s.file).get(name) for s in block.spans], dtype=pl.String
             )
             if isinstance(common, Parquet) and cells.count():
-                cells = cells.cast(common.schema[name], strict=False)
+                cells = cells.cast(common.dtype_of(name), strict=False)
             frame = frame.hstack([block.by_span(cells, frame[ROW]).alias(name)])
     if rewritten:
-        records = common.render(frame_of(frame[name] for name in wanted), {})
+        records = common.render(frame_of(frame[name] for name in common.columns), {})
         frame = frame_of([frame[ROW], *(frame[name] for name in columns), records.alias(RECORD)])
     return frame
 

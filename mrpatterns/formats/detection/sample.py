@@ -14,8 +14,9 @@ from mrpatterns.formats.detection.inputs import Input, read_block
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.jsonl import JsonLines, field_names
 from mrpatterns.formats.layout import Layout, Types
-from mrpatterns.formats.names import RECORD, fold, unnamed
-from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.names import FILE, RECORD, fold, unnamed
+from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
+from mrpatterns.formats.paths import EACH, column_of, shown
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types import clocks, numbers
 from mrpatterns.formats.types.columns import ColumnType, Kind, as_text
@@ -65,6 +66,8 @@ class RecordSample:
         return iter(())
 
     def _cells(self, column: str) -> pl.Series:
+        if column == FILE:
+            return pl.Series(["file"])
         if column == LINE and column not in self.columns:
             return as_text(self.records)
         if self.records.is_empty() and not self.layout.typed:
@@ -106,16 +109,36 @@ class RecordSample:
 
     def ranked_type(self, column: str) -> ColumnType:
         """The type by which to put the column in order, which for times is not plain text."""
+        if (digits := self.clock_digits(column)) < 0:
+            raise UsageError(clocks.mixed_message(shown(column)))
+        return replace(self.type_of(column), clock=digits)
+
+    def clock_digits(self, column: str) -> int:
+        """As `clocks.digits`, but negative if 4:13 could mean two things there."""
         type = self.type_of(column)
         if type.kind != "text" or self._declared(column):
-            return type
+            return 0
         cells = type.without_nulls(as_text(self._cells(column)))
-        if (digits := clocks.digits(cells)) and clocks.is_mixed(cells):
-            raise UsageError(
-                f"some times in {column} have two parts and some three, so 4:13 could be hours or "
-                f"minutes; write them all alike, or rank them as text with --type '{column}=text'"
-            )
-        return replace(type, clock=digits)
+        return -1 if (digits := clocks.digits(cells)) and clocks.is_mixed(cells) else digits
+
+    def item_type(self, column: str) -> ColumnType | None:
+        """The type of the elements, if the column holds lists."""
+        cells = self._cells(column)
+        if self.type_of(column).kind != "nested" or cells.dtype == pl.Struct:
+            return None
+        if (
+            cells.dtype == pl.String
+            and cells.str.starts_with("{").sum() > cells.str.starts_with("[").sum()
+        ):
+            return None
+        found = self.type_of(column + EACH, in_use=False)
+        return found.as_kind("text") if found.quoted and found.kind == "number" else found
+
+    def shows(self, path: str) -> bool:
+        """Whether any record has a value at the end of this path."""
+        if self.layout.typed:
+            return self.dtype_of(path) != pl.Null
+        return any(cells.count() for cells in chain([self._cells(path)], self.read_on(path)))
 
     def dtype_of(self, column: str) -> pl.DataType:
         """How the column's cells arrive: as text, unless the format has types of its own."""
@@ -123,6 +146,8 @@ class RecordSample:
 
     def type_of(self, column: str, in_use: bool = True) -> ColumnType:
         """For a column `in_use`, this reads on while it has shown nothing, or only ambiguity."""
+        if column == FILE:
+            return ColumnType(quoted=True)
         if column not in self._types or self.dtype_of(column) != pl.String:
             found, settled = self._infer(column, self.read_on(column) if in_use else ())
             if not (settled or in_use):
@@ -132,8 +157,8 @@ class RecordSample:
 
     def _declared(self, column: str) -> Kind | None:
         """What --type says of the column."""
-        declared = {fold(name): kind for name, kind in self.options.type.items()}
-        return cast(Kind | None, declared.get(fold(column)))
+        kind = self.options.declared(shown(column))
+        return cast(Kind | None, DECLARED_KINDS.get(kind or ""))
 
     def _infer(self, column: str, more: Iterable[pl.Series]) -> tuple[ColumnType, bool]:
         options, cells, kind = self.options, self._cells(column), self._declared(column)
@@ -150,6 +175,8 @@ class RecordSample:
         for batch in chain([cells], map(unnamed, more)):
             values = as_text(batch).drop_nulls().unique(maintain_order=True).head(_VALUES).to_list()
             latest = infer(values, options, kind)
+            if latest and options.declared(shown(column)) in ("decimal", "timestamp"):
+                latest = replace(latest, narrow=False)
             if latest and latest.kind == "number" and latest.decimal is None:
                 # Among semicolons, 1.500 is as likely to be in the thousands.
                 if getattr(self.layout, "delimiter", "") == ";":
@@ -169,13 +196,13 @@ class RecordSample:
         cells = pl.concat(map(unnamed, self._table.head(200))).drop_nulls().str.strip_chars()
         return numbers.decimal_mark(cells.filter(cells.str.contains("^[-+0-9][0-9]*[.,]")))
 
-    def _written(self, column: str) -> pl.Series:
+    def written(self, column: str) -> pl.Series:
         """The first values of a JSON field, as JSON text."""
         written = unnamed(jsontext.member_column(self._members[:500], column))
         return written.filter(written != "null")
 
     def _is_bare_json(self, column: str) -> bool:
-        return self.layout.open_ended and not self._written(column).str.starts_with('"').any()
+        return self.layout.open_ended and not self.written(column).str.starts_with('"').any()
 
     def _as_in_json(
         self, column: str, found: ColumnType, values: Sequence[str], declared: Kind | None
@@ -183,7 +210,7 @@ class RecordSample:
         """JSON says itself what is a string, a truth value or nested."""
         if declared or not isinstance(self.layout, JsonLines):
             return found
-        written = self._written(column)
+        written = self.written(column)
         if found.kind == "text" and set(values) <= {"true", "false"}:
             found = found.as_kind("boolean")
         # A field that only reading on has found has no JSON text to go by, just its cells.
@@ -218,7 +245,7 @@ class InputSample(RecordSample):
         return read_block(block, self.input.layout, columns, whole, lambda *_, **__: None)
 
     def read_on(self, column: str) -> Iterator[pl.Series]:
-        if column in self.columns or self.layout.open_ended:
+        if column_of(column) in self.columns or self.layout.open_ended:
             for block in self.input.blocks(4 << 20):
                 yield self._read(block, [column], False)[column]
 

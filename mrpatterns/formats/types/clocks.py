@@ -27,7 +27,29 @@ def sortable(cells: pl.Series, digits: int) -> pl.Series:
     """
     if cells.str.contains(f"^[0-9]{{{digits}}}:[0-9:.]*$").all():
         return cells
-    lead, rest, half = pl.col("1").cast(pl.Int64, strict=False), pl.col("2"), pl.col("3")
+    return cells.to_frame("cell").select(in_order(pl.col("cell"), digits)).to_series()
+
+
+def in_order(text: pl.Expr, digits: int | None = None) -> pl.Expr:
+    """`sortable`, as an expression. With no `digits`, equal times also get equal text."""
+    lead, rest, half = (text.str.extract(_CLOCK, group) for group in (1, 2, 3))
+    lead = lead.cast(pl.Int64, strict=False)
     hours = pl.coalesce(lead % 12 + 12 * (half.str.to_lowercase() == "p"), lead)
-    parts = cells.str.extract_groups(_CLOCK).struct.unnest()
-    return parts.select(hours.cast(pl.String).str.zfill(digits) + rest).to_series().fill_null(cells)
+    if digits is None:
+        rest = rest.str.replace(r"(\.[0-9]*[1-9])0+$|\.0+$", "${1}").str.replace(
+            "^(:..):00$", "${1}"
+        )
+    return pl.coalesce(hours.cast(pl.String).str.zfill(digits or 9) + rest, text)
+
+
+def as_time(text: pl.Expr) -> pl.Expr:
+    """The time of day; missing where the text is none."""
+    spelled = in_order(text, 2)
+    return pl.coalesce(spelled.str.to_time(format, strict=False) for format in ("%T%.f", "%R"))
+
+
+def mixed_message(column: str) -> str:
+    return (
+        f"some times in {column} have two parts and some three, so 4:13 could be hours or "
+        f"minutes; write them all alike, or rank them as text with --type '{column}=text'"
+    )
