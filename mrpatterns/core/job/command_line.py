@@ -1,6 +1,8 @@
 """A pattern as a command: its flags, its help, its messages and its exit status."""
 
 import argparse
+import atexit
+import gc
 import inspect
 import logging
 import os
@@ -94,6 +96,10 @@ def main(pattern: Any) -> None:
         for number in (signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, lambda number, _: sys.exit(128 + number))
+    # Looking for cycles among the modules, now and at exit, would be a tenth of a small job.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         job = pattern()
         if job.is_task():
