@@ -272,7 +272,8 @@ def _as_fixed(x: Typed, scale: int) -> Typed:
 
 
 def _as_text(x: Typed) -> Typed:
-    if x.reread or x.kind in ("text", "json", "null"):
+    is_typed = x.column and x.column.dtype != pl.String and x.kind in ("timestamp", "double")
+    if (x.reread and not is_typed) or x.kind in ("text", "json", "null"):
         return coerced(x, "text")
     text = x.expr.cast(pl.String)
     if x.kind == "double":  # Polars has 0.00001 and 1e-7 where DuckDB has 1e-05 and 1e-07

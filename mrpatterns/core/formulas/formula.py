@@ -153,7 +153,7 @@ class Formula:
             return self._failing(frame, error)
         values = computable(found["value"])
         if "spelling" in found.columns:
-            is_code = found["spelling"].str.contains(numbers.CODE).fill_null(False)
+            is_code = found["spelling"].str.contains(numbers.CODE + r"|^\+").fill_null(False)
             values = found["spelling"].zip_with(is_code, as_text(values))
         values = as_text(values) if self._result == "key" else values
         has_faults = "fault" in found.columns and found["fault"].count()

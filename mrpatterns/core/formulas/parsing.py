@@ -195,6 +195,8 @@ def _special(e: Any) -> Node | None:
     match e:
         case exp.Paren() | exp.Where():
             return _node(e.this)
+        case exp.And() | exp.Or():  # a long chain would otherwise be a deep tree
+            return _call(_OPERATORS[type(e).__name__], *e.flatten())
         case exp.Literal() if not e.is_string:
             return literal(_number(e.name))
         case exp.Literal() | exp.ByteString() | exp.Var():

@@ -96,6 +96,8 @@ def lowered(call: dict[str, Any], args: Sequence[Typed], inputs: Inputs) -> Type
         return _literal(_from_json({"Literal": call["body"]}))
     if name in ("And", "Or") and kinds <= {"boolean", "text"}:
         return FUNCTIONS[name.lower()](args)
+    if name == "StructExpr" and kinds == {"json"} and "FieldByName" in call["detail"]:
+        return FUNCTIONS["[]"]([args[0], constant(call["detail"]["FieldByName"])])
     if name == "IsNotNull":
         return FUNCTIONS["not"]([FUNCTIONS["is null"](args)])
     if name in _AS_IN_SQL and not kinds & {"other", "list"}:
@@ -106,12 +108,16 @@ def lowered(call: dict[str, Any], args: Sequence[Typed], inputs: Inputs) -> Type
         below = FUNCTIONS["<=" if closed in ("Both", "Right") else "<"](args[::2])
         if "other" not in kinds:
             return FUNCTIONS["and"]([above, below])
-    joins_text = name == "Plus" and (kinds == {"text"} or any(x.is_quoted for x in args))
+    joins_text = name == "Plus" and (kinds == {"text"} or any(map(_is_words, args)))
     if joins_text:
         args = [coerced(x, "text") for x in args]
     elif kinds <= {*NUMBERS, "text"} and (found := _arithmetic(call, args)):
         return found
     return _as_polars_has_it(call, args, inputs)
+
+
+def _is_words(x: Typed) -> bool:
+    return x.kind == "text" and (x.column is None or x.column.has_words)
 
 
 def _literal(expr: pl.Expr) -> Typed:
@@ -167,7 +173,7 @@ def _as_polars_has_it(call: dict[str, Any], args: Sequence[Typed], inputs: Input
     for given in _readings(call["name"], args):
         # A literal stays as it was written, since Polars fits its dtype to its neighbours'.
         parts = [
-            old if "Literal" in old else _as_json(x.expr)
+            old if "Literal" in old else _named_as(old, x.expr)
             for old, x in zip(originals, given, strict=True)
         ]
         filled = (
@@ -188,6 +194,12 @@ def _as_polars_has_it(call: dict[str, Any], args: Sequence[Typed], inputs: Input
             raise FormulaError(NOT_PER_RECORD)
         return of_dtype(expr, dtype, *given)
     raise failure or FormulaError("its arguments are of the wrong types")
+
+
+def _named_as(original: Any, expr: pl.Expr) -> Any:
+    """A struct takes its fields' names from its parts."""
+    name = _from_json(original).meta.output_name(raise_if_undetermined=False)
+    return _as_json(expr.alias(name) if name else expr)
 
 
 def _of_elements(whole: Any, item: Typed) -> pl.Expr:

@@ -31,6 +31,7 @@ class Column:
     dtype: pl.DataType  # of its cells: text, unless the format has types of its own
     item_type: ColumnType | None = None  # if it holds lists
     is_code: bool = False  # digits of one width, some with leading zeros
+    has_words: bool = False  # some cells in the sample are neither numbers nor dates
     clock: int = 0  # 1 if it holds times with no date; -1 if 4:13 there could mean two things
     zoned: bool = False  # its times had a zone, and were brought to UTC
 
@@ -85,7 +86,7 @@ class Node:
     @property
     def is_infix(self) -> bool:
         is_word = self.op[0].isalpha() and self.op not in ("and", "or", "like", "ilike")
-        return len(self.args) == 2 and not is_word and self.op != "[]"
+        return len(self.args) >= 2 and not is_word and self.op != "[]"
 
 
 def literal(value: Any) -> Node:

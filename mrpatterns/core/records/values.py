@@ -153,16 +153,8 @@ class Values:
             getattr(dtype, "time_zone", None) or re.search("%#?z|Z|UTC|GMT", type.date_format or "")
         )
         clock = max(min(sample.clock_digits(name), 1), -1)
-        return Mentioned(
-            self.source_of(name),
-            label_of(name),
-            type,
-            dtype,
-            sample.item_type(name),
-            is_code,
-            clock,
-            zoned,
-        ), used
+        described = (self.source_of(name), label_of(name), type, dtype, sample.item_type(name))
+        return Mentioned(*described, is_code, sample.has_words(name), clock, zoned), used
 
     def _formula(self, value: str | Node | pl.Expr, column: str | None, result: str) -> Field:
         from mrpatterns.core.formulas import binding, formula, polars_calls
@@ -244,6 +236,8 @@ class Values:
 def _explained(value: Any) -> Iterator[None]:
     try:
         yield
+    except RecursionError:
+        raise UsageError(f"cannot use {excerpt(value)}: it is nested too deep") from None
     except UsageError as error:
         part = str(error.part) if isinstance(error, FormulaError) and error.part else ""
         is_whole = "".join(part.split()) == "".join(str(value).split()) or isinstance(

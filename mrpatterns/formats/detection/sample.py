@@ -20,7 +20,7 @@ from mrpatterns.formats.paths import EACH, column_of, shown
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types import clocks, numbers
 from mrpatterns.formats.types.columns import ColumnType, Kind, as_text
-from mrpatterns.formats.types.inference import infer, is_settled, native
+from mrpatterns.formats.types.inference import infer, is_settled, kind_of, native
 
 _BYTES, _FILES, _VALUES = 1 << 18, 8, 5000
 
@@ -97,6 +97,16 @@ class RecordSample:
         if cells.dtype != pl.String or cells.is_empty():
             return False
         return cells.str.to_lowercase().is_in(["true", "false", *self.options.null]).all()
+
+    def has_words(self, column: str) -> bool:
+        """Whether any cell is present, but is neither a number nor a date."""
+        cells = self._cells(column)
+        if cells.dtype != pl.String:
+            return False
+        distinct = (
+            self.type_of(column).without_nulls(cells).drop_nulls().unique(maintain_order=True)
+        )
+        return any(kind_of(cell) == "text" for cell in distinct.head(300))
 
     def code_widths(self, column: str) -> set[int]:
         """The lengths of the cells, if they pass for numbers but some are codes, like 02134."""

@@ -79,10 +79,10 @@ def _operand(x: Typed, op: str, other: Typed) -> Typed:
     """Text or null as what its place suggests."""
     if x.kind not in ("text", "null"):
         return x
-    if op in "*/" or (op == "+" and other.kind == "date" and not x.is_quoted):
-        return coerced(x, "number")
     if x.column and x.column.clock:
         return coerced(x, "time")
+    if op in "*/" or (op == "+" and other.kind == "date" and not x.is_quoted):
+        return coerced(x, "number")
     if other.kind in MOMENTS and op == "-":
         return unified([x, other])[0]
     return coerced(x, "moment" if other.kind in _LENGTHS else "interval")

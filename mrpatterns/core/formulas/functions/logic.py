@@ -53,7 +53,7 @@ def compared(op: str, a: Typed, b: Typed) -> Typed:
     if b.is_quoted and b.value is not None and a.reread and (found := _with_quoted(op, a, b)):
         return found
     if op in ("=", "<>"):  # as in DuckDB, computed text is then cast
-        a, b = _cast_beside(a, b), _cast_beside(b, a)
+        a, b = _beside_words([_cast_beside(a, b), _cast_beside(b, a)])
     elif _is_clock([a, b]):
         a, b = by_the_clock(a), by_the_clock(b)
     a, b = unified([a, b])
@@ -66,6 +66,13 @@ def compared(op: str, a: Typed, b: Typed) -> Typed:
         x, y = as_double(a), as_double(b)
         return made(pl.coalesce(test(a.expr, b.expr), test(x.expr, y.expr)), "boolean", x, y)
     return made(test(a.expr, b.expr), "boolean", a, b)
+
+
+def _beside_words(values: Sequence[Typed]) -> list[Typed]:
+    """Beside a column of words, the others are text too."""
+    if any(x.kind == "text" and x.column and x.column.has_words for x in values):
+        return [written(x) if x.kind not in ("list", "other") else x for x in values]
+    return list(values)
 
 
 def _cast_beside(x: Typed, other: Typed) -> Typed:
@@ -88,7 +95,10 @@ def _with_quoted(op: str, cells: Typed, quoted: Typed) -> Typed | None:
     if cells.kind in MOMENTS and cells.column and re.fullmatch(r"\d{4}(-\d\d)?", quoted.value):
         is_iso = (cells.column.type.date_format or "%Y-%m-%d").startswith("%Y-%m-%d")
         return as_written if is_iso else None  # `>= '2024-03'`
-    if cells.kind not in NUMBERS or not re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+", quoted.value):
+    is_numeral = re.fullmatch(r"[-+]?[0-9]*\.?[0-9]+", quoted.value)
+    if cells.kind in (*NUMBERS, *MOMENTS) and quoted.value.strip() in numbers.NO_NUMBER:
+        return as_written
+    if cells.kind not in NUMBERS or not is_numeral:
         return None
     if op not in ("=", "<>"):
         name = cells.column.label if cells.column else "it"
@@ -96,7 +106,7 @@ def _with_quoted(op: str, cells: Typed, quoted: Typed) -> Typed | None:
             f"{name} holds numbers, but a number in quotes is text; drop the quotes, "
             f"or compare as text with --type '{name}=text'"
         )
-    if re.match(numbers.CODE, quoted.value):
+    if re.match(numbers.CODE, quoted.value) or (cells.column and cells.column.has_words):
         return as_written
     text, by_value = coerced(cells, "text"), compared(op, cells, coerced(quoted, "number"))
     is_number = by_value.expr.is_not_null() & ~text.expr.str.contains(numbers.CODE)
@@ -158,7 +168,7 @@ function("is distinct from", "a, b")(lambda a, b: made(~_same(a, b).expr, "boole
 
 def _chosen(tests: Sequence[Typed], values: Sequence[Typed]) -> Typed:
     """The value of the first test that holds, or else the last. Only that one's faults count."""
-    converted = unified(values)
+    converted = unified(_beside_words(values))
     result = converted[0].like(_first(tests, [x.expr for x in converted]), *tests, *converted)
     if result.fault is not None:
         none = pl.lit(None, pl.String)
