@@ -51,12 +51,18 @@ def agree(ours, theirs):
     return ours == theirs
 
 
+def fails_somewhere(rows, formula):
+    """DuckDB leaves out a part that a constant null makes needless, and its error with it."""
+    parts = (fails_somewhere(rows, part) for part in formula.parts)
+    return by_duckdb(rows, formula.duckdb) is None or any(parts)
+
+
 def difference(rows, path, formula):
     expected = by_duckdb(rows, formula.duckdb)
     try:
         found = Filter.collect(path, select={"v": formula.ours})["v"].to_list()
     except DataError as error:
-        return None if expected is None else str(error)
+        return None if fails_somewhere(rows, formula) else str(error)
     except (PatternError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         return str(error)
     if expected is None:  # it also stops at errors in parts that the answer does not need

@@ -28,6 +28,7 @@ _TRUTHS = {
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
 }
 _READINGS = {**dict.fromkeys(NUMBERS, "number"), **dict.fromkeys(MOMENTS, "date")}
+CASTS = {"number": "double", "date": "timestamp"}  # of computed text, for each way to reread
 TOO_LONG = "has more than 38 digits, too many to compute exactly"
 DATE_OR_NUMBER = (
     "it compares a date or a length of time with a number; write a date in quotes, "

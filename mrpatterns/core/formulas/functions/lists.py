@@ -7,6 +7,7 @@ from functools import partial
 import polars as pl
 
 from mrpatterns.core.formulas.conversions import (
+    CASTS,
     TOO_LONG,
     cast,
     coerced,
@@ -118,8 +119,7 @@ def _from_json(x: Typed, path: str, decode: bool = True) -> Typed:
         return jsontext.decoded(values) if decode else values
 
     value = made(x.expr.map_batches(found, pl.String, is_elementwise=True), "text", x)
-    casts = {"number": "double", "date": "timestamp"}
-    return replace(value, reread=lambda kind: cast(value, casts.get(kind, kind)))
+    return replace(value, reread=lambda kind: cast(value, CASTS.get(kind, kind)))
 
 
 def _json_extract(decode: bool, x: Typed, *steps: Typed) -> Typed:
@@ -179,8 +179,9 @@ def _meeting(values: Typed, x: Typed) -> tuple[Typed, Typed]:
 )
 def _list_contains(values: Typed, x: Typed) -> Typed:
     values, x = _meeting(values, x)
-    found = _full(values, x).list.contains(x.expr)
-    return made(pl.when(x.expr.is_not_null()).then(found), "boolean", values, x)
+    found = _full(values, x).list.drop_nulls().list.contains(x.expr).fill_null(False)
+    is_known = x.expr.is_not_null() & values.expr.is_not_null()
+    return made(pl.when(is_known).then(found), "boolean", values, x)
 
 
 @function("contains", "x, part", "whether text has that part, or a list that element")

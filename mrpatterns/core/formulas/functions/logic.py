@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.formulas.conversions import (
+    CASTS,
     as_double,
     cast,
     coerced,
@@ -194,7 +195,11 @@ def _chosen(tests: Sequence[Typed], values: Sequence[Typed]) -> Typed:
 
 
 def _read_as(x: Typed, reading: str) -> Typed:
-    return written(x) if reading == "text" else coerced(x, reading.replace("date", "moment"))
+    if reading == "text":
+        return written(x)
+    if x.kind == "text" and not x.reread:
+        return cast(replace(x, is_constant=False), CASTS.get(reading, reading))
+    return coerced(x, reading.replace("date", "moment"))
 
 
 def _first(tests: Sequence[Typed], values: Sequence[pl.Expr]) -> pl.Expr:
