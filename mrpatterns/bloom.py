@@ -45,6 +45,12 @@ class Bloom(Pattern):
             bloom, _ = build(self.plan, members, self.error_rate)
         else:
             bloom = BloomFilter.from_bytes(self.plan.files.contents(self.filter), self.filter)
+        is_line = list(key.labels.values()) == ["line"]  # which may have tabs of its own
+        if bloom.columns not in (0, len(key)) and not is_line:
+            raise UsageError(
+                f"the set's keys have {bloom.columns} column{'s' * (bloom.columns > 1)}, "
+                f"but --key has {len(key)}, so no record could match"
+            )
         rows = rows.map(partial(passes, bloom, ["key"]), "keep what passes the filter", python=True)
         if self.exact:
             strategy = Strategy("replicated" if fits_in_tasks(self.plan, listed) else "shuffle")

@@ -13,8 +13,8 @@ class Distinct(Pattern):
     """One copy of each record, or one record for each --key: the one with the smallest text.
 
     Records are compared in full, never by hash alone: a table's by their cells, however those are
-    quoted, and others by their text. The output is in no particular order. Past --memory, records
-    spill to disk.
+    quoted; JSON whatever its spacing and order of keys; and others by their text. The output is in
+    no particular order. Past --memory, records spill to disk.
     """
 
     example = "visits.csv --key user"
@@ -27,7 +27,8 @@ class Distinct(Pattern):
             rows = records.read(**keys, record=records.whole)
         else:
             keys = Keys.named("plain")
-            rows = records.read(plain=records.whole).map(partial(_spelled_plainly, records.layout))
+            plainly = partial(_spelled_plainly, records.layout)
+            rows = records.read(plain=records.whole).map(plainly, python=records.layout.open_ended)
         one_each = partial(_one_each, keys)
         kept = rows.step(
             keys,

@@ -50,7 +50,7 @@ class Max(Min):
 
 @dataclass(frozen=True)
 class Sum(Aggregator):
-    """Exact for integers. The sum of no values is missing, as in SQL."""
+    """Exact for integers and decimals. The sum of no values is missing, as in SQL."""
 
     dtype: Any = pl.Float64
     needs_numbers = True
@@ -59,7 +59,10 @@ class Sum(Aggregator):
         return replace(self, dtype=dtype)
 
     def prepare(self, values: pl.Expr) -> State:
-        total = values.cast(pl.Float64 if self.dtype.is_float() else pl.Int128).sum()
+        wide = pl.Float64 if self.dtype.is_float() else pl.Int128
+        total = values.cast(
+            pl.Decimal(38, self.dtype.scale) if self.dtype.is_decimal() else wide
+        ).sum()
         # Even 128 bits can wrap, but only if the values themselves need more than 64.
         reach = values.cast(pl.Float64).abs().sum() if self.dtype == pl.Int128 else pl.lit(0.0)
         return {"n": values.count().cast(pl.Int64), "total": total, "reach": reach}

@@ -28,7 +28,7 @@ class TopN(Pattern):
 
     def flow(self, records: Records) -> Flow:
         groups = records.keys(self.group_by)
-        by = default_rank(records) if self.by is None else records.typed(self.by)
+        by = default_rank(records) if self.by is None else records.typed(self.by, exact=True)
         ranks = records.sort_keys([by], reverse=not self.smallest)
         rows = records.read(**groups, **ranks, record=records.whole)
         best = Best(self.n, groups, ranks.order)

@@ -1,6 +1,7 @@
 """Running a pattern as a user would, and getting back what they would see."""
 
 import io
+import json
 import subprocess
 import sys
 from typing import NamedTuple
@@ -49,3 +50,14 @@ def python(*arguments, stdin=b"", **options):
     command = [sys.executable, *map(str, arguments)]
     done = subprocess.run(command, input=_bytes(stdin), capture_output=True, check=False, **options)
     return Result(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+
+
+def table(header, *rows, delimiter=","):
+    """The lines of a table. With no rows to show that it is one, its header is in quotes."""
+    return [header, *rows] if rows else [delimiter.join(f'"{n}"' for n in header.split(delimiter))]
+
+
+def records(pattern, *arguments, **options):
+    """The result as a list of dicts."""
+    lines = run(pattern, *arguments, "--output-format=jsonl", **options).lines
+    return list(map(json.loads, lines))

@@ -57,13 +57,16 @@ def build(
     """The filter of a flow whose columns are a key, and the exact number of distinct keys."""
     texts = keys.map(lambda batch: key_text(batch).drop_nulls().to_frame("key"))
     distinct = texts.distinct("key").keep()
-    count = distinct.aggregate(keys=("key", measures.Count())).collect().item()
+    tabs = distinct.select(tabs=pl.col("key").str.count_matches("\t", literal=True))
+    found = tabs.aggregate(keys=("tabs", measures.Count()), tabs=("tabs", measures.Min()))
+    count, fewest_tabs = found.collect().row(0)
     if capacity is not None and count > capacity:
         raise DataError(f"there are {count} distinct keys, more than --capacity {capacity}")
     hashes, bits = bloom_filter.shape(capacity or count, error_rate)
     if bits // 8 > plan.room():
         raise DataError(f"the filter would take {amount(bits // 8)}, which is more than --memory")
     built = BloomFilter(capacity or count, error_rate)
+    built.columns = fewest_tabs + 1 if count else 0
     segments = distinct.step(
         "segment",
         map=partial(bloom_parts.of_keys, bits, hashes),

@@ -1,5 +1,6 @@
 """The Bloom filter, and its file. docs/formats.md lays the file out byte by byte."""
 
+import copy
 import math
 import os
 import struct
@@ -15,8 +16,9 @@ from numpy.typing import NDArray
 from mrpatterns import DataError
 from mrpatterns.toolkit import as_series, as_text, murmur
 
-_MAGIC, _VERSION = b"\x89MRBLOOM", 1
+_MAGIC, _VERSION = b"\x89MRBLOOM", 2
 _HEADER = struct.Struct("<8sHHQQd")  # magic, version, hashes, bits, capacity, error rate
+_COLUMNS = struct.Struct("<I")  # of the key; it follows the header from version 2 on
 _CHECKSUM = struct.Struct("<I")
 
 
@@ -36,6 +38,8 @@ class BloomFilter:
         if capacity < 0 or not 0 < error_rate < 1:
             raise ValueError("capacity cannot be negative, and error_rate is between 0 and 1")
         self.capacity, self.error_rate = capacity, error_rate
+        self.version = _VERSION  # a filter keeps that of its file, which says how it hashes
+        self.columns = 0  # how many its key has, if that is known
         self.hashes, size = shape(capacity, error_rate)
         self.bits = bitarray(size, endian="little")
 
@@ -56,7 +60,7 @@ class BloomFilter:
         return bool(self.contains_many([key])[0])
 
     def add_many(self, keys: Iterable[Any]) -> None:
-        for places in positions(keys, len(self.bits), self.hashes):
+        for places in positions(keys, len(self.bits), self.hashes, self.version):
             set_bits(self.octets, places)
 
     def contains_many(self, keys: Iterable[Any]) -> NDArray[np.bool_]:
@@ -65,7 +69,7 @@ class BloomFilter:
         octets = self.octets
         rows = np.flatnonzero(texts.is_not_null().to_numpy())
         for probe in range(self.hashes):  # most absent keys drop out within a probe or two
-            places = _probe(halves[rows], probe, len(self.bits))
+            places = _probe(halves[rows], probe, len(self.bits), self.version)
             rows = rows[(octets[places >> 3] >> (places & 7).astype(np.uint8)) & 1 == 1]
         found = np.zeros(len(texts), np.bool_)
         found[rows] = True
@@ -75,17 +79,18 @@ class BloomFilter:
         """The filter of both filters' keys."""
         if (len(self.bits), self.hashes) != (len(other.bits), other.hashes):
             raise ValueError("filters can be merged only if made with the same capacity and rate")
-        return self._of(self.capacity, self.error_rate, self.hashes, self.bits | other.bits)
-
-    @classmethod
-    def _of(cls, capacity: int, error_rate: float, hashes: int, bits: bitarray) -> "BloomFilter":
-        made = cls(0, error_rate)
-        made.capacity, made.hashes, made.bits = capacity, hashes, bits
-        return made
+        if self.version != other.version:
+            raise ValueError(
+                "filters of different format versions hash differently; build one again"
+            )
+        both = copy.copy(self)
+        both.bits, both.columns = self.bits | other.bits, min(self.columns, other.columns)
+        return both
 
     def to_bytes(self) -> bytes:
         fields = (self.hashes, len(self.bits), self.capacity, self.error_rate)
-        body = _HEADER.pack(_MAGIC, _VERSION, *fields) + self.bits.tobytes()
+        columns = _COLUMNS.pack(self.columns) if self.version > 1 else b""
+        body = _HEADER.pack(_MAGIC, self.version, *fields) + columns + self.bits.tobytes()
         return body + _CHECKSUM.pack(zlib.crc32(body))
 
     @classmethod
@@ -99,13 +104,17 @@ class BloomFilter:
         body = memoryview(data)[: -_CHECKSUM.size]
         if _CHECKSUM.pack(zlib.crc32(body)) != data[-_CHECKSUM.size :]:
             raise damaged
-        if version != _VERSION:
+        if not 0 < version <= _VERSION:
             raise DataError(f"{name} has format version {version}; a newer mrpatterns reads it")
         bits = bitarray(endian="little")
-        bits.frombytes(bytes(body[_HEADER.size :]))
+        start = _HEADER.size + _COLUMNS.size * (version > 1)
+        bits.frombytes(bytes(body[start:]))
         if len(bits) != size or not (size and hashes and 0 < error_rate < 1):
             raise damaged
-        return cls._of(capacity, error_rate, hashes, bits)
+        found = cls(0, error_rate)
+        found.capacity, found.hashes, found.bits, found.version = capacity, hashes, bits, version
+        found.columns = int.from_bytes(body[_HEADER.size : start], "little")
+        return found
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """An older file at `path` is replaced only once the new one is whole."""
@@ -128,6 +137,7 @@ def shape(capacity: int, error_rate: float) -> tuple[int, int]:
     """How many hashes a filter needs, and how many bits."""
     hashes = max(round(-math.log2(error_rate)), 1)
     size = -hashes * capacity / math.log(1 - error_rate ** (1 / hashes))
+    size += 3 * math.sqrt(size)  # chance can fill a small filter well past its expected share
     return hashes, 8 * max(math.ceil(size / 8), 128)
 
 
@@ -140,15 +150,27 @@ def _texts(keys: Iterable[Any]) -> pl.Series:
     return as_text(keys if isinstance(keys, pl.Series) else as_series(list(keys), as_keys=True))
 
 
-def _probe(halves: NDArray[np.uint64], probe: int, size: int) -> NDArray[np.int64]:
-    """Kirsch and Mitzenmacher: two hashes serve for any number, wrapping at 64 bits."""
-    return ((halves[:, 0] + np.uint64(probe) * halves[:, 1]) % np.uint64(size)).view(np.int64)
+def _probe(halves: NDArray[np.uint64], probe: int, size: int, version: int) -> NDArray[np.int64]:
+    """Kirsch and Mitzenmacher: two hashes serve for any number, wrapping at 64 bits.
+
+    Alone, their sum has only size² patterns, which is too few for a small filter with a low error
+    rate. So from version 2 on it goes through MurmurHash3's finalizer.
+    """
+    place = halves[:, 0] + np.uint64(probe) * (halves[:, 1] | np.uint64(version > 1))
+    if version > 1:
+        for factor in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
+            place ^= place >> np.uint64(33)
+            place *= np.uint64(factor)
+        place ^= place >> np.uint64(33)
+    return (place % np.uint64(size)).view(np.int64)
 
 
-def positions(keys: Iterable[Any], size: int, hashes: int) -> Iterator[NDArray[np.int64]]:
+def positions(
+    keys: Iterable[Any], size: int, hashes: int, version: int = _VERSION
+) -> Iterator[NDArray[np.int64]]:
     """The bits that `keys` set in a filter of `size` bits."""
     halves = murmur(_texts(keys).drop_nulls())
-    return (_probe(halves, probe, size) for probe in range(hashes))
+    return (_probe(halves, probe, size, version) for probe in range(hashes))
 
 
 def set_bits(octets: NDArray[np.uint8], places: NDArray[Any]) -> None:

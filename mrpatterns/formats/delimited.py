@@ -5,8 +5,10 @@ gets only blocks with no quotes, and its result is checked; pyarrow reads all th
 """
 
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -22,7 +24,7 @@ from mrpatterns.formats.lines import (
     only_utf8,
     split_lines,
 )
-from mrpatterns.formats.names import RECORD, ROW, frame_of, unnamed
+from mrpatterns.formats.names import RECORD, ROW, frame_of, name_safe, unnamed
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.quoting import (
     UNCLOSED,
@@ -30,8 +32,16 @@ from mrpatterns.formats.quoting import (
     last_record_end,
     mute_comments,
     well_quoted,
+    without_escapes,
+    without_padding,
 )
-from mrpatterns.formats.types.columns import as_text
+from mrpatterns.formats.types import numbers
+from mrpatterns.formats.types.columns import ColumnType, as_text
+
+_ESCAPED = "a backslash seems to escape a quote, as Spark writes it; if so, add --escape '\\'"
+_QUOTES_OR_TEXT = (
+    "these quotes could enclose a cell or be text; say which with --quotes or --no-quotes"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,10 @@ class Delimited(Layout):
     delimiter: str = ","
     quoted: bool = True  # some TSV files use quotes as ordinary text
     comment: str | None = None
+    escape: str | None = None  # before a quote within quotes, in place of a second quote
+    spaced: bool = False  # a space follows each delimiter, and is no part of the cell
+    # What the first lines only suggest: "table", and for TSV "quotes" or "quotes, if any".
+    guesses: frozenset[str] = field(default=frozenset(), compare=False)
     named: bool = field(default=True, compare=False)  # not merely c1, c2, ...
     header_line: str | None = field(default=None, compare=False)  # as it was written
     header_is_no_data: bool = field(default=False, compare=False)  # it is text above numbers
@@ -53,15 +67,28 @@ class Delimited(Layout):
     def extension(self) -> str:  # type: ignore[override]
         return "." + self.format
 
+    @property
+    def has_names(self) -> bool:
+        return self.named
+
     def boundary(self, data: bytes) -> int:
         return last_record_end(self._muted(data), self.delimiter) if self.quoted else len(data)
 
     def _muted(self, data: bytes) -> bytes:
+        """As many bytes, in which standard quoting finds the same records."""
+        if self.escape and self.escape.encode() in data:
+            data = re.sub(b'%s[%s"]' % ((re.escape(self.escape.encode()),) * 2), b"__", data)
+        if self.spaced and b'"' in data:
+            mark = self.delimiter.encode()
+            data = re.sub(b'%s( +)(?=")' % re.escape(mark), lambda found: found[1] + mark, data)
         return mute_comments(data, self.delimiter, self.comment) if self.comment else data
 
     def read(
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool, reject: Reject
     ) -> pl.DataFrame:
+        if self.escape:
+            standard = without_escapes(data, self.delimiter, self.escape)
+            return replace(self, escape=None).read(standard, lines, columns, whole, reject)
         frame = self._read_lines(data, lines, columns, whole)
         if frame is None:
             frame = self._read_records(data, columns, reject)
@@ -72,6 +99,8 @@ class Delimited(Layout):
     ) -> pl.DataFrame | None:
         """The usual block, in which every line is one good record; None for any other."""
         if not data or (self.comment and self.comment.encode() in data):
+            return None
+        if self.spaced or (b"\\" in data and b'\\"' in data):
             return None
         if b"\r" in data and count(data, b"\r") != data.count(b"\r\n"):
             return None
@@ -127,6 +156,10 @@ class Delimited(Layout):
         frame = frame.filter(~skipped)
         cause = "this row repeats the header; if it is data, say so with --header and --columns"
         frame = drop_bad(frame, self._is_header(frame[RECORD]), cause, reject)
+        written = frame
+        if self.spaced:
+            frame = frame.with_columns(without_padding(frame[RECORD], self.delimiter))
+        self._check_quoting(frame, reject)
         # An unclosed quote pairs with the next quoted field's, and would swallow the rows between.
         if not quoting.all_close_well():
             swallowing = frame[RECORD].str.contains("\n", literal=True)
@@ -136,7 +169,7 @@ class Delimited(Layout):
         if (literal := self._quotes_are_text(records)).any():
             escaped = '"' + records.str.replace_many({'"': '""', "\t": '"\t"'}) + '"'
             data = join_lines(escaped.zip_with(literal, records))
-        elif left_open or frame.height < found:
+        elif left_open or self.spaced or frame.height < found:
             data = join_lines(records)
         ragged: list[Any] = []
         cells = self._parse_with_arrow(data, columns, ragged)
@@ -146,7 +179,44 @@ class Delimited(Layout):
             noun = "cell" if widths[position] == 1 else "cells"
             return f"the row has {widths[position]} {noun}, not {len(self.columns)}"
 
+        if ragged:
+            self._check_guesses(frame[list(widths)], reject)
+        if self.spaced:
+            frame = written.filter(written[ROW].is_in(frame[ROW].implode()))
         return drop_each(frame, list(widths), miscount, reject).hstack(cells.get_columns())
+
+    def _check_quoting(self, frame: pl.DataFrame, reject: Reject) -> None:
+        """Stop at a record that shows the file's quotes to mean something else than we took."""
+        records = frame[RECORD].rename("cell")
+        if not self.quoted or not records.str.contains('"', literal=True).any():
+            return
+        is_irregular = ~records.str.contains(well_quoted(self.delimiter))
+        drop_bad(
+            frame, is_irregular & self._has_escapes(records), _ESCAPED, reject, skippable=False
+        )
+        if self.guesses & {"quotes", "quotes, if any"}:
+            lines = records.str.split("\n")
+            tabs = lines.list.eval(pl.element().str.count_matches("\t") == len(self.columns) - 1)
+            doubtful = (lines.list.len() > 1) & tabs.list.all()  # or else as many rows
+            doubtful &= len(self.columns) > 1 or "quotes" not in self.guesses
+            has_quoted_cells = (~is_irregular & records.str.contains('(?:^|\t)"')).any()
+            if "quotes" in self.guesses or has_quoted_cells:
+                doubtful |= is_irregular
+            drop_bad(frame, doubtful, _QUOTES_OR_TEXT, reject, skippable=False)
+
+    def _has_escapes(self, records: pl.Series) -> pl.Series:
+        return records.str.contains(rf'(?:^|\x{ord(self.delimiter):02x})"[^"]*\\"')
+
+    def _check_guesses(self, ragged: pl.DataFrame, reject: Reject) -> None:
+        """Ragged rows that are more likely our fault than theirs must not be skipped."""
+        if self.quoted:
+            drop_bad(ragged, self._has_escapes(ragged[RECORD]), _ESCAPED, reject, skippable=False)
+        if "table" in self.guesses:
+            cause = (
+                f"the first lines looked like a table of {len(self.columns)} columns, but this one "
+                f"does not; say which it is with --format text or --format {self.format}"
+            )
+            reject(ragged[ROW], cause, skippable=False)
 
     def _quotes_are_text(self, records: pl.Series) -> pl.Series:
         """A TSV row such as `"Jaws" sequel` was written with no quoting, so keeps its quotes."""
@@ -171,7 +241,11 @@ class Delimited(Layout):
 
     def _positions(self, columns: Sequence[str]) -> dict[str, str]:
         """The parsers know columns by position, since a name may mean something to them."""
-        return {str(self.columns.index(name)): name for name in columns}
+        return {self._places[name]: name for name in columns}
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        return {name: str(place) for place, name in enumerate(self.columns)}
 
     def _parse_with_polars(self, data: bytes, columns: Sequence[str]) -> pl.DataFrame:
         wanted = self._positions(columns)
@@ -225,8 +299,22 @@ class Delimited(Layout):
             (column if column.dtype.is_integer() else as_text(column, types.get(column.name)))
             for column in cells
         ]
+        if len(text) > 1 and (
+            self.delimiter == ";" or any(t.decimal == "," for t in types.values())
+        ):
+            text = [
+                _with_evident_point(own, t, types.get(own.name))
+                for own, t in zip(cells, text, strict=True)
+            ]
         buffer = io.BytesIO()
-        frame_of(text).write_csv(buffer, include_header=False, separator=self.delimiter)
+        if is_alone := len(text) == 1 and not partial and text[0].dtype == pl.String:
+            text = [_alone_in_its_row(text[0])]
+        frame_of(text).write_csv(
+            buffer,
+            include_header=False,
+            separator=self.delimiter,
+            quote_style="never" if is_alone else "necessary",
+        )
         if partial or not all(map(_has_blanks, text)):
             return buffer.getvalue()
         return join_lines(self.never_blank(self._split(buffer.getvalue(), cells.height)))
@@ -255,16 +343,21 @@ class Delimited(Layout):
         return Delimited(tuple(columns), delimiter)
 
     def as_written(self) -> "Delimited":
-        return replace(self, comment=None)
+        return replace(self, comment=None, escape=None, guesses=frozenset())
 
     def plainly_spelled(self, records: pl.Series) -> pl.Series | None:
         """`"a",1` is the same record as `a,1`."""
-        if not records.str.contains('"', literal=True).any():
+        if not self.spaced and not records.str.contains('"', literal=True).any():
             return None
         return self.render(self.cells(records, self.columns), {})
 
     def read_back(self) -> InputOptions:
         return InputOptions(self.format, self.delimiter, self.quoted, bool(self.header(False)))
+
+    def quoted_header(self) -> bytes:
+        """With every name in quotes, which shows a reader that it is a header."""
+        names = ('"' + name.replace('"', '""') + '"' for name in self.columns)
+        return (self.delimiter + " " * self.spaced).join(names).encode() + b"\n"
 
     def header(self, required: bool) -> bytes:
         if self.header_line is not None:
@@ -288,6 +381,25 @@ def _records(data: bytes, quoting: Quoting) -> tuple[pl.DataFrame, bytes]:
     pieces = pl.Series(pa.Array.from_buffers(pa.large_binary(), 2 * len(ends), buffers))
     rows = pl.Series(np.searchsorted(quoting.line_ends, starts[:-1]), dtype=pl.UInt32)
     return pl.DataFrame({ROW: rows, RECORD: pieces.gather_every(2)}), data[starts[-1] :]
+
+
+def _with_evident_point(values: pl.Series, text: pl.Series, type: ColumnType | None) -> pl.Series:
+    """Where a point may group thousands, a computed 1.125 is written as 1.1250."""
+    is_computed = (
+        values.dtype.is_float()
+        or values.dtype == pl.Decimal
+        or (type and type.sure and type.decimal == ".")
+    )
+    if not is_computed or text.dtype != pl.String:
+        return text
+    return unnamed(text).str.replace(numbers.either_way("."), "${0}0").alias(text.name)
+
+
+@name_safe
+def _alone_in_its_row(text: pl.Series) -> pl.Series:
+    """No delimiter shows in a table of one column, so a cell with any of them gets quotes."""
+    in_quotes = '"' + text.str.replace_all('"', '""', literal=True) + '"'
+    return in_quotes.zip_with(text.str.contains('[,;|\t"\r\n]|^$').fill_null(False), text)
 
 
 def _has_blanks(column: pl.Series) -> bool:

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from mrpatterns.errors import DataError
+from mrpatterns.formats.files.decoding import NOT_UTF8
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.lines import Reject, numbered_lines
-from mrpatterns.formats.names import RECORD, ROW
+from mrpatterns.formats.names import ROW
+from mrpatterns.formats.pages import page_of
+from mrpatterns.formats.paths import OBJECT, column_of
 
 
 @dataclass(frozen=True)
@@ -25,29 +29,20 @@ class Html(JsonLines):
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool, reject: Reject
     ) -> pl.DataFrame:
         files = numbered_lines(data, reject)
-        with_text = whole or "text" in columns
-        pages = "".join(_page(json.loads(file), with_text) for file in files[RECORD]).encode()
-        return super().read(pages, files.height, columns, whole, reject).with_columns(files[ROW])
+        with_text = whole or OBJECT in columns or "text" in map(column_of, columns)
+        pages = []
+        for row, file in files.iter_rows():
+            name, content = json.loads(file).values()
+            try:
+                page = page_of(content.encode("latin-1"), name, with_text)
+            except DataError:
+                reject([row], NOT_UTF8)
+            else:
+                pages.append((row, json.dumps({"page": name, **page}, ensure_ascii=False) + "\n"))
+        found = super().read(
+            "".join(text for _, text in pages).encode(), len(pages), columns, whole, reject
+        )
+        return found.with_columns(pl.Series(ROW, [row for row, _ in pages], pl.UInt32))
 
     def as_written(self) -> Layout:
         return JsonLines(self.columns)
-
-
-def _page(file: dict[str, str], with_text: bool) -> str:
-    from selectolax.lexbor import LexborHTMLParser
-
-    tree = LexborHTMLParser(file["text"])
-    title, base = tree.css_first("title"), tree.css_first("base[href]")
-    links = [(link.attributes["href"] or "").strip() for link in tree.css("a[href], area[href]")]
-    text = None
-    if with_text and tree.body:
-        tree.strip_tags(["script", "style", "template"])
-        text = " ".join(tree.body.text(separator=" ").split())
-    page = {
-        "page": file["name"],
-        "title": title.text().strip() if title else None,
-        "text": text,
-        "base": base.attributes["href"] if base else None,
-        "links": links,
-    }
-    return json.dumps(page, ensure_ascii=False) + "\n"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -16,19 +16,14 @@ from mrpatterns.formats.lines import (
     drop_each,
     join_lines,
     numbered_lines,
-    split_lines,
     without_blanks,
 )
-from mrpatterns.formats.names import RECORD, ROW, unnamed
-from mrpatterns.formats.paths import STEP
+from mrpatterns.formats.names import RECORD, ROW, frame_of
+from mrpatterns.formats.paths import AS_JSON, OBJECT
 from mrpatterns.formats.types.columns import as_json
 
 DEPTH_LIMIT = 100
 _FEW_BYTES = 1 << 20  # not worth compiling PLAIN_OBJECT for
-_SURROGATE = r"\\u[dD][89a-fA-F]"
-_HARMLESS_ESCAPES = r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F].."
-_LOST_ESCAPE = r"\\(?:[\\bfrt]|u00(?:[01]|5[cC]))"
-_ESCAPE_IN_A_NAME = r'\\(?:["\\bfnrt]|u00[0-5])[^"]*"\s*:'
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,7 @@ class JsonLines(Layout):
     format = "jsonl"
     extension = ".jsonl"
     open_ended = True
+    quotes_text = True
 
     def read(
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool, reject: Reject
@@ -49,22 +45,16 @@ class JsonLines(Layout):
             frame = drop_bad(frame, ~is_object, "this is not a JSON object", reject)
         cause = f"the JSON is nested more than {DEPTH_LIMIT} levels deep"
         frame = drop_bad(frame, _too_deep(frame[RECORD]), cause, reject)
-        if b"\\" in data and frame[RECORD].str.contains(_SURROGATE).any():
-            lone = frame[RECORD].str.replace_all(_HARMLESS_ESCAPES, "_").str.contains(_SURROGATE)
-            frame = drop_bad(frame, lone, "broken JSON (half of a surrogate pair)", reject)
         try:
-            if columns or len(data) < _FEW_BYTES:
-                objects = data if frame.height == lines else join_lines(frame[RECORD])
-            else:  # parsing is then only a check, which a regex makes in a third of the time
-                objects = join_lines(
-                    frame[RECORD].filter(~frame[RECORD].str.contains(jsontext.PLAIN_OBJECT))
-                )
-            cells = _fields(objects, columns)
-        except pl.exceptions.PolarsError:
+            cells = _fields(frame[RECORD], data if frame.height == lines else None, columns)
+        except ValueError:
             records = frame[RECORD]
             frame = drop_each(frame, _broken(records), lambda at: _why_broken(records[at]), reject)
-            cells = _fields(join_lines(frame[RECORD]), columns)
-        return frame[[ROW, RECORD] if whole else [ROW]].hstack(cells)
+            cells = _fields(frame[RECORD], None, columns)
+        return frame_of([frame[ROW], *cells, *[frame[RECORD]] * whole])
+
+    def plainly_spelled(self, records: pl.Series) -> pl.Series | None:
+        return jsontext.canonical(self.cells(records, [OBJECT]).to_series())
 
     def render(self, cells: pl.DataFrame, types: Types, partial: bool = False) -> pl.Series:
         pieces: list[pl.Expr | pl.Series] = []
@@ -89,50 +79,20 @@ def field_names(records: pl.Series) -> list[str]:
     return list(dict.fromkeys(name for shape in shapes for name in shape))
 
 
-def _fields(objects: bytes, paths: Sequence[str]) -> list[pl.Series]:
-    """The text at each dotted path; a field whose own name has the dots comes first."""
-    if not objects:
-        return [pl.Series(path, [], pl.String) for path in paths]
-    if within := [path for path in paths if STEP in path]:
-        plain = _fields(objects, [path for path in paths if STEP not in path])
-        texts = jsontext.member_columns(split_lines(objects), within)
-        found = {cells.name: cells for cells in (*plain, *map(jsontext.decoded, texts))}
-        return [found[path] for path in paths]
-    names = [*paths, *(path.partition(".")[0] for path in paths)] or ["_"]
-    top = pl.read_ndjson(objects, schema=dict.fromkeys(names, pl.String))
-
-    def at(path: str) -> pl.Series:
-        parent, _, rest = path.partition(".")
-        cells = jsontext.unwrapped(_mended(unnamed(top[path]), objects, path))
-        if not rest:
-            return cells
-        inner = _mended(unnamed(top[parent]), objects, parent, as_key=False)
-        inner = inner.set(~inner.str.starts_with("{").fill_null(False), "{}")
-        try:
-            (nested,) = _fields(join_lines(inner), [rest])
-        except pl.exceptions.PolarsError:  # a string that only looks like an object
-            (nested,) = _fields(join_lines(inner.scatter(_broken(inner), "{}")), [rest])
-        return cells.fill_null(nested)
-
-    return [at(path).alias(path) for path in paths]
-
-
-def _mended(cells: pl.Series, objects: bytes, name: str, as_key: bool = True) -> pl.Series:
-    """Polars turns an object or an array back into text without most of its escapes.
-
-    Mending also changes the spacing, so for a possible key it must depend on the value alone.
-    """
-    if b"\\" not in objects or not (nested := cells.str.contains(r"^[\[{]")).any():
-        return cells
-    records = split_lines(objects)
-    escaped = cells.str.contains(r"[\\\x00-\x1f]") if as_key else records.str.contains(_LOST_ESCAPE)
-    rows = (nested & (escaped | records.str.contains(_ESCAPE_IN_A_NAME))).arg_true()
-    if rows.is_empty():
-        return cells
-    return cells.scatter(
-        rows,
-        jsontext.decoded(jsontext.member_column(jsontext.members(records[rows].to_list()), name)),
-    )
+def _fields(records: pl.Series, lines: bytes | None, paths: Sequence[str]) -> list[pl.Series]:
+    """The cells at each path. `lines` is the records joined, if that is at hand."""
+    # With each line one object at the least, their count shows that none is more.
+    if not (records.str.ends_with("}").all() or records.str.contains(r"\}\s*$").all()):
+        raise ValueError("a line is cut short")
+    wanted, checked = [path for path in paths if path != OBJECT], records
+    if not wanted and len(lines or b"") > _FEW_BYTES:  # a regex checks most, and frees the lock
+        lines, checked = None, records.filter(~records.str.contains(jsontext.PLAIN_OBJECT))
+    texts = jsontext.member_columns(lines or join_lines(checked), len(checked), wanted)
+    cells = {
+        text.name: text if text.name.endswith(AS_JSON) else jsontext.decoded(jsontext.compact(text))
+        for text in texts
+    }
+    return [records.alias(path) if path == OBJECT else cells[path] for path in paths]
 
 
 def _too_deep(records: pl.Series) -> pl.Series:
@@ -151,27 +111,13 @@ def _too_deep(records: pl.Series) -> pl.Series:
 
 
 def _broken(records: pl.Series) -> list[int]:
-    """The records that Polars refuses; it does not say which."""
     decode, broken = jsontext.member_decoder().decode, []
     for index, record in enumerate(records):
         try:
             decode(record)
-        except (ValueError, RecursionError):
+        except ValueError:
             broken.append(index)
-    return sorted([*broken, *_refused(records.clone().scatter(broken, "{}"), 0)])
-
-
-def _refused(records: pl.Series, offset: int) -> Iterator[int]:
-    """Well-formed records that are beyond Polars, found by halving."""
-    try:
-        _fields(join_lines(records), [])
-    except pl.exceptions.PolarsError:
-        if len(records) == 1:
-            yield offset
-            return
-        half = len(records) // 2
-        yield from _refused(records[:half], offset)
-        yield from _refused(records[half:], offset + half)
+    return broken
 
 
 def _why_broken(record: str) -> str:
@@ -179,4 +125,4 @@ def _why_broken(record: str) -> str:
         json.loads(record, parse_int=str)
     except json.JSONDecodeError as error:
         return f"broken JSON ({error.msg.lower()}, at character {error.pos + 1})"
-    return "broken JSON (NaN, Infinity, a number out of range or an invalid escape)"
+    return "broken JSON (NaN, Infinity, or half of a surrogate pair)"

@@ -5,13 +5,15 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import polars as pl
 
 from mrpatterns.errors import UsageError
 from mrpatterns.formats import paths
-from mrpatterns.formats.names import frame_of, name_safe
+from mrpatterns.formats.lines import join_lines, split_lines
+from mrpatterns.formats.names import name_safe, unnamed
 
 JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 _WRAPPED = r'^\{\s*"\$(?:oid|uuid|symbol|date|number[A-Za-z]+)"\s*:\s*"([^"\\]*)"\s*\}$'
@@ -85,17 +87,52 @@ def members(objects: Iterable[str | None]) -> list[dict[str, Any]]:
     return [decode(text) if text and text.lstrip().startswith("{") else {} for text in objects]
 
 
-def member_column(rows: list[dict[str, Any]], path: str) -> pl.Series:
-    """The JSON text at a dotted path; a field whose own name has the dots comes first."""
-    if paths.STEP in path:
-        return at_steps(member_column(rows, paths.column_of(path)), path).alias(path)
-    values = [bytes(row[path]) if path in row else None for row in rows]
-    column = pl.Series(values, dtype=pl.Binary).cast(pl.String)
-    parent, _, rest = path.partition(".")
-    if rest:
-        inner = members(member_column(rows, parent).to_list())
-        column = column.fill_null(member_column(inner, rest))
-    return column.alias(path)
+@functools.lru_cache(64)
+def _picker(names: tuple[str, ...]) -> Any:
+    """Decodes only these fields of a line, though it checks it all. The last of a name wins."""
+    import msgspec
+
+    fields = [(f"f{place}", msgspec.Raw, msgspec.Raw(b"null")) for place in range(len(names))]
+    rename = {field[0]: name for field, name in zip(fields, names, strict=True)}
+    return msgspec.json.Decoder(msgspec.defstruct("Picked", fields, rename=rename, gc=False))
+
+
+def _top_members(lines: bytes, count: int, names: Sequence[str]) -> dict[str, pl.Series]:
+    import msgspec
+
+    absent = msgspec.Raw(b"null")
+    if any(re.search(r'["\\\x00-\x1f]', name) for name in names):  # which a Struct cannot have
+        rows = member_decoder().decode_lines(lines)
+        getters: list[Any] = [methodcaller("get", name, absent) for name in names]
+    else:
+        rows = _picker(tuple(names)).decode_lines(lines)
+        getters = [attrgetter(f"f{place}") for place in range(len(names))]
+    if len(rows) != count:
+        raise ValueError("a line does not hold one object")
+    encode = msgspec.json.Encoder().encode_lines
+    texts = (unnamed(split_lines(encode(list(map(get, rows))))) for get in getters)
+    return {name: text.set(text == "null", None) for name, text in zip(names, texts, strict=True)}
+
+
+def member_columns(lines: bytes, count: int, names: Sequence[str]) -> list[pl.Series]:
+    """The JSON text at each path, in `count` objects. Raises ValueError if they are broken.
+
+    Of a dotted path, a field whose own name has the dots comes first.
+    """
+    columns = list(dict.fromkeys(map(paths.column_of, names)))
+    parents = {column: column.partition(".") for column in columns if "." in column}
+    top = _top_members(
+        lines, count, list(dict.fromkeys([*columns, *(p[0] for p in parents.values())]))
+    )
+    found = dict(top)
+    for parent in {parts[0] for parts in parents.values()}:
+        inner = top[parent].set(~top[parent].str.starts_with("{").fill_null(False), "{}")
+        own = {column: parts[2] for column, parts in parents.items() if parts[0] == parent}
+        nested = member_columns(join_lines(inner), count, list(own.values()))
+        found |= {
+            column: top[column].fill_null(each) for column, each in zip(own, nested, strict=True)
+        }
+    return [at_steps(found[paths.column_of(name)], name).alias(name) for name in names]
 
 
 def at_steps(values: pl.Series, path: str) -> pl.Series:
@@ -136,14 +173,37 @@ def only_valid(texts: pl.Series) -> pl.Series:
     return pl.Series([checked(text) or None for text in texts], dtype=pl.String)
 
 
-def member_columns(objects: pl.Series, names: Sequence[str]) -> pl.DataFrame:
-    rows = members(objects.to_list())
-    return frame_of(member_column(rows, name) for name in names)
+def _for_json(values: pl.Expr, dtype: Any) -> pl.Expr:
+    """At any depth, bytes as hexadecimal, and a map's keys as text."""
+    if not re.search("Binary|Map", str(dtype)):
+        return values
+    if isinstance(dtype, pl.Struct):
+        fields = [
+            _for_json(values.struct[n], f.dtype).alias(f.name) for n, f in enumerate(dtype.fields)
+        ]
+        return pl.when(values.is_not_null()).then(pl.struct(fields))
+    if isinstance(dtype, pl.Map):
+        key, value = (pl.element().struct[place] for place in (0, 1))
+        text = _for_json(key, dtype.key)
+        text = (
+            text.map_batches(encoded, pl.String, is_elementwise=True)
+            if dtype.key.is_nested()
+            else text.cast(pl.String)
+        )
+        return (
+            values.map.entries()
+            .list.eval(pl.struct(key=text, value=_for_json(value, dtype.value)))
+            .list.to_map()
+        )
+    if isinstance(dtype, pl.List | pl.Array):
+        return values.cast(pl.List(dtype.inner)).list.eval(_for_json(pl.element(), dtype.inner))
+    return values.bin.encode("hex")
 
 
 @name_safe
 def encoded(values: pl.Series) -> pl.Series:
     """Each value as JSON text; a string gets its quotes and escapes."""
+    values = values.to_frame("v").select(_for_json(pl.col("v"), values.dtype)).to_series()
     wrapped = values.to_frame("v").to_struct().struct.json_encode()
     return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")
 
@@ -152,8 +212,35 @@ def encoded(values: pl.Series) -> pl.Series:
 def decoded(text: pl.Series) -> pl.Series:
     """JSON text as a cell: a string loses its quotes, and null is missing."""
     is_string = text.str.starts_with('"').fill_null(False)
-    others = unwrapped(text.set(is_string | (text == "null").fill_null(False), None))
-    return others.fill_null(text.set(~is_string, None).str.json_decode(pl.String))
+    if not is_string.any():
+        return unwrapped(text.set((text == "null").fill_null(False), None))
+    strings = text.set(~is_string, None)
+    if strings.str.contains("\\", literal=True).any():
+        strings = strings.str.json_decode(pl.String)
+    else:
+        strings = strings.str.strip_chars('"')
+    return (
+        strings
+        if strings.count() == text.count()
+        else strings.fill_null(decoded(text.set(is_string, None)))
+    )
+
+
+@name_safe
+def compact(text: pl.Series) -> pl.Series:
+    """Arrays and objects without the spaces between their parts."""
+    if not (text.str.starts_with("[") | text.str.starts_with("{")).any():
+        return text
+    return text.str.replace_all(r'("(?:[^"\\]|\\.)*")|\s+', "${1}")
+
+
+def canonical(objects: pl.Series) -> pl.Series:
+    """One spelling for objects that differ only in spacing, escapes or the order of their keys."""
+    import msgspec
+
+    decoder = msgspec.json.Decoder(float_hook=msgspec.Raw)  # 1.10 stays apart from 1.1
+    encoder = msgspec.json.Encoder(order="sorted")
+    return split_lines(encoder.encode_lines(decoder.decode_lines(join_lines(objects))))
 
 
 @name_safe

@@ -1,7 +1,7 @@
 """What every format can do."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import polars as pl
@@ -19,11 +19,14 @@ class Layout:
     """How the records of a file are written down."""
 
     columns: tuple[str, ...] = ()
+    # Fields that only KEY=VALUE folders give an open-ended record, and whether each is an integer:
+    folder_keys: tuple[tuple[str, bool], ...] = field(default=(), compare=False, kw_only=True)
 
     format: ClassVar[str]
     extension: ClassVar[str]
     open_ended: ClassVar[bool] = False  # a record may have fields that `columns` lacks
     multiline: ClassVar[bool] = False  # a record may span lines
+    quotes_text: ClassVar[bool] = False  # the file says what is a string, whatever it looks like
     typed: ClassVar[bool] = False  # cells have dtypes of their own, and a record is a struct
     python: ClassVar[bool] = False  # reading holds the interpreter's lock
 
@@ -63,6 +66,11 @@ class Layout:
         """The layout of the RECORD values that `read` gives."""
         return self
 
+    @property
+    def has_names(self) -> bool:
+        """Whether the file itself names its columns."""
+        return True
+
     def dtype_of(self, column: str) -> pl.DataType:
         return pl.String()
 
@@ -83,5 +91,5 @@ class Layout:
         return b""
 
 
-def _unreachable(rows: Iterable[int], cause: str, *, skippable: bool = True) -> None:
+def _unreachable(rows: Iterable[int], cause: object, *, skippable: bool = True) -> None:
     raise AssertionError(f"a record that was accepted once is now refused: {cause}")

@@ -9,11 +9,13 @@ import polars as pl
 from mrpatterns.formats.files.decoding import NOT_UTF8
 from mrpatterns.formats.names import RECORD, ROW
 
+Cause = str | Callable[[int], str]  # the same for all the rows, or one for each
+
 
 class Reject(Protocol):
     """Reports bad records by ROW. It returns only if they are to be skipped."""
 
-    def __call__(self, rows: Iterable[int], cause: str, *, skippable: bool = True) -> None: ...
+    def __call__(self, rows: Iterable[int], cause: Cause, *, skippable: bool = True) -> None: ...
 
 
 def count(data: bytes, byte: bytes) -> int:
@@ -79,11 +81,11 @@ def drop_bad(
 def drop_each(
     frame: pl.DataFrame, bad: list[int], cause: Callable[[int], str], reject: Reject
 ) -> pl.DataFrame:
-    """Drop the rows at the positions `bad`. Only the first few are shown, so need own causes."""
+    """Drop the rows at the positions `bad`, each for a cause of its own."""
     if not bad:
         return frame
-    for positions in filter(None, (bad[:1], bad[1:2], bad[2:3], bad[3:])):
-        reject(frame[ROW].gather(positions), cause(positions[0]))
+    rows = dict(zip(frame[ROW].gather(bad), bad, strict=True))
+    reject(rows, lambda row: cause(rows[row]))
     return frame.filter(~pl.int_range(pl.len()).is_in(bad))
 
 

@@ -10,12 +10,15 @@ from mrpatterns.formats.files.blocks import Block, Span
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import Reject
 from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
+from mrpatterns.formats.parquet_file import ParquetFile
 from mrpatterns.formats.paths import column_of, within
 
 
 @dataclass(frozen=True)
 class RowRange:
-    path: str
+    """Where a block's rows start."""
+
+    file: ParquetFile
     start: int
 
 
@@ -29,10 +32,7 @@ class Parquet(Layout):
 
     @classmethod
     def of(cls, path: str, label: str) -> "Parquet":
-        try:
-            schema = _scan(path).collect_schema()
-        except pl.exceptions.PolarsError as error:
-            raise DataError(f"{label}: this is not a whole Parquet file ({error})") from None
+        schema = ParquetFile(path, label).columns().schema
         return cls(tuple(schema), tuple(schema.values()))
 
     @classmethod
@@ -50,12 +50,11 @@ class Parquet(Layout):
 
     def blocks(self, path: str, span: Span, size: int) -> Iterator[Block]:
         """Row groups, the large ones in slices."""
-        from pyarrow import parquet
-
-        if list(map(fold, self.of(path, span.file).columns)) != list(map(fold, self.columns)):
+        file = ParquetFile(path, span.file)
+        own = file.columns()
+        if list(map(fold, own.columns)) != list(map(fold, self.columns)):
             raise DataError(f"{span.file}: its columns are not those of the first Parquet file")
-        metadata = parquet.read_metadata(path)
-        start = 0
+        metadata, start = file.metadata, 0
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
             # Decoded rows can be far larger than stored ones, so count 16 bytes a cell at least.
             row_size = max(group.total_byte_size // max(group.num_rows, 1), 16 * len(self.columns))
@@ -63,7 +62,7 @@ class Parquet(Layout):
             for offset in range(0, group.num_rows, step):
                 rows = min(step, group.num_rows - offset)
                 here = replace(span, line=start + offset + 1, lines=rows, unit="row")
-                yield Block(self, RowRange(path, start + offset), (here,), rows * row_size)
+                yield Block(self, RowRange(file, start + offset), (here,), rows * row_size)
             start += group.num_rows
 
     def read(
@@ -74,17 +73,12 @@ class Parquet(Layout):
         whole: bool,
         reject: Reject,
     ) -> pl.DataFrame:
-        if isinstance(data, bytes):  # an input with no rows
-            rows = pl.LazyFrame(schema=self.schema)
-        else:
-            rows = _scan(data.path).slice(data.start, lines)
         needed = list(self.columns if whole else dict.fromkeys(map(column_of, columns)))
-        rows = rows if whole else rows.select(pl.nth([self.columns.index(c) for c in needed]))
-        try:
-            cells = rows.collect()
-        except pl.exceptions.PolarsError as error:
-            reject([0], f"the Parquet file is damaged ({error})", skippable=False)
-            raise
+        places = {name: place for place, name in enumerate(self.columns)}
+        if isinstance(data, bytes):  # an input with no rows
+            cells = frame_of(pl.Series(name, [], self.dtypes[places[name]]) for name in needed)
+        else:
+            cells = data.file.rows([places[name] for name in needed], data.start, lines)
         cells.columns = needed  # as the input spells them
         numbers = pl.int_range(lines, dtype=pl.UInt32, eager=True).alias(ROW)
         wanted = [within(cells[column_of(name)], name) for name in columns]
@@ -104,7 +98,3 @@ class Parquet(Layout):
 
     def with_columns(self, columns: Sequence[str]) -> Layout:
         return Parquet(tuple(columns))
-
-
-def _scan(path: str) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)

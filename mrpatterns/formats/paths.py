@@ -9,6 +9,8 @@ from mrpatterns.formats.names import unnamed
 
 STEP = "\x1e"
 EACH = STEP + "[]"  # all the elements of all the lists, for telling their type
+AS_JSON = STEP + "="  # ends a path whose values are to stay JSON text
+OBJECT = "\x1fobject" + AS_JSON  # the whole record, as a JSON object
 
 
 def key_step(name: str) -> str:
@@ -29,12 +31,12 @@ def shown(path: str) -> str:
     >>> shown("items" + index_step(1) + key_step("price"))
     'items[1].price'
     """
-    return path.replace(STEP, "")
+    return path.removesuffix(AS_JSON).replace(STEP, "")
 
 
 def steps_in(path: str) -> list[str | int | None]:
     """A field's name, an index as Python counts it, or None for each element."""
-    steps = path.split(STEP)[1:]
+    steps = path.removesuffix(AS_JSON).split(STEP)[1:]
     return [
         s[1:] if s[0] == "." else None if s == "[]" else int(s[1:-1]) - (s[1] != "-") for s in steps
     ]

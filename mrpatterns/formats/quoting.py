@@ -11,11 +11,16 @@ from functools import reduce
 from operator import ior
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-UNCLOSED = "a quote is never closed; if quotes are only text in this file, add --no-quotes"
+UNCLOSED = (
+    "a quote is never closed; if quotes are only text in this file, add --no-quotes, and if a "
+    "backslash escapes them, --escape '\\'"
+)
 _LF, _CR, _QUOTE = b'\n\r"'
 
 
@@ -99,3 +104,24 @@ def well_quoted(delimiter: str) -> str:
     mark = f"\\x{ord(delimiter):02x}"
     field = f'(?:"(?:[^"]|"")*" *|[^"{mark}][^{mark}]*|)'
     return f"^{field}(?:{mark}{field})*$"
+
+
+def without_escapes(data: bytes, delimiter: str, escape: str) -> bytes:
+    r"""Quoted cells as standard CSV has them. Outside quotes, the escape is only itself.
+
+    >>> without_escapes(rb'a\b,"say \"hi\" \\"', ",", "\\")
+    b'a\\b,"say ""hi"" \\"'
+    """
+    mark, sign = (re.escape(each.encode()) for each in (delimiter, escape))
+    cell = rb'(?<![^%s\n])"(?:[^"%s]++|%s(?s:.)|"")*+"' % (mark, sign, sign)
+
+    def respelled(found: re.Match[bytes]) -> bytes:
+        return re.sub(rb'%s(?:(")|(%s))' % (sign, sign), rb"\1\1\2", found[0])
+
+    return re.sub(cell, respelled, data) if escape.encode() in data else data
+
+
+def without_padding(records: pl.Series, delimiter: str) -> pl.Series:
+    """Without the spaces at the start of each cell."""
+    mark = f"\\x{ord(delimiter):02x}"
+    return records.str.replace_all(f'(^|{mark}) *("(?:[^"]|"")*"|[^{mark}]*)', "${1}${2}")

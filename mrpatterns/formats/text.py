@@ -22,6 +22,10 @@ class Text(Layout):
     format = "text"
     extension = ".txt"
 
+    @property
+    def has_names(self) -> bool:
+        return False
+
     def read(
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool, reject: Reject
     ) -> pl.DataFrame:

@@ -17,7 +17,7 @@ class Grep(Pattern):
 
     On one machine they keep their order. A line with invalid bytes is searched too, and comes out
     as it was. CRLF ends a line as LF does. The exit status is 0 whether or not any line matches.
-    With --count and --with-filename, every file that has any line is listed.
+    With --count and --with-filename, every file is listed.
     """
 
     example = "logs/ -e 'timeout|refused' -i --with-filename"
@@ -44,6 +44,13 @@ class Grep(Pattern):
             counted = lines.map(
                 lambda batch: total(batch.with_columns(record=matches.cast(pl.Int64)))
             )
+            if self.with_filename and not records.is_computed:
+                counted += self.plan.constant(
+                    pl.DataFrame(
+                        {"key0": records.files, "record": 0},
+                        {"key0": pl.String, "record": pl.Int64},
+                    )
+                )
             lines = counted.step(
                 combine=total, reduce=lambda rows: rows.sort(pl.all()).cast(pl.String)
             )

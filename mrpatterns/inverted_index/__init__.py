@@ -1,6 +1,5 @@
 """The inverted index: turn each document's words into each word's documents."""
 
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -17,7 +16,7 @@ class InvertedIndex(WordPattern):
 
     A document is a file, or the records that share an --id, in each of which positions start from
     0. A list too long for one record continues in further records with the same term. An empty
-    file is no document. With --format html, only the text that a page shows is indexed.
+    file is no document. Of a web page, only the text that it shows is indexed.
     """
 
     example = "posts.csv --id post_id --text body --tfidf"
@@ -29,7 +28,7 @@ class InvertedIndex(WordPattern):
     def reading(self, options: InputOptions) -> InputOptions:
         if self.text is not None or self.id is not None or options.format == "html":
             return options
-        return replace(options, format="documents" if self.positions else "text")
+        return options.as_prose("documents" if self.positions else "text")
 
     def flow(self, records: Records) -> Flow:
         text = self.text
@@ -47,13 +46,14 @@ class InvertedIndex(WordPattern):
         if self.tfidf:
             ids = records.read(id=id).distinct("id")
             total = ids.aggregate(total=("id", measures.Count())).collect().item()
+        (id_type,) = records.json_types(id)
         postings = rows.map(lambda batch: batch.rename({"word": "key"}).drop_nulls("key")).scan(
             "key",
             key_order("id", id.type),
             merge=_merged,
             about="list each key's ids",
             total=key_sum(1),
-            **paged(partial(_entries, id.type, total)),
+            **paged(partial(_entries, id_type, total)),
         )
         return as_lists(postings, ColumnType(), "term", "documents", "postings")
 

@@ -52,7 +52,8 @@ class ReverseLinks(Pattern):
             source, target = self._end(records, "source", 0), self._end(records, "target", 1)
             links, resolve = records.read(id=source, key=target), resolved_links  # type: ignore[assignment]
             if not self.base_url:
-                return links, source.type, target.type
+                source_type, target_type = records.json_types(source, target)
+                return links, source_type, target_type
         links = links.map(partial(resolve, self.base_url), "resolve the links", python=True)
         return links, ColumnType(), ColumnType()
 

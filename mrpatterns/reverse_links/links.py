@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterable
 from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 
+import ada_url
 import polars as pl
 
 _NOT_PAGES = ("javascript:", "mailto:", "tel:", "data:")
@@ -27,7 +28,10 @@ def resolve(base: str, link: str) -> str | None:
         if link.lower().startswith(_NOT_PAGES):
             return None
         if parts.scheme or parts.netloc or urlsplit(base).netloc:
-            return quote(urljoin(base, link), safe="%/:=&?~+!$,;'@()*[]")
+            absolute = base if urlsplit(base).scheme else None
+            if absolute or parts.scheme:
+                return str(ada_url.URL(link, absolute).href)  # as a browser spells it
+            return str(ada_url.URL("https:" + urljoin(base, link)).href).removeprefix("https:")
     except ValueError:  # such as an unclosed [ in a host name
         return link
     # Unlike urljoin, this keeps a link that leaves the folder apart from one within it.
@@ -41,6 +45,7 @@ def links_of_pages(site: str | None, pages: pl.DataFrame) -> pl.DataFrame:
     pairs = []
     for page, base, links in pages.iter_rows():
         source = address(page, site)
+        source = (site and resolve(source, source)) or source
         start = (base and resolve(source, base)) or source
         pairs += [(source, resolve(start, link)) for link in set(json.loads(links))]
     return _frame(pairs)

@@ -66,7 +66,7 @@ class Embedded:
             readings = Counter(file for input in inputs for file in input.files)
             for file in (file for file, count in readings.items() if count == 1):
                 inputs[0].access.last_pass(file)
-        report = Report()
+        report = Report(spool=self.report.spool)
         frames = self._frames(branches, report, dict.fromkeys(steps.shared_steps(branches)))
         with closing(frames):  # type: ignore[type-var]
             while True:

@@ -6,6 +6,8 @@ import pickle
 import queue
 import subprocess
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -100,3 +102,14 @@ class Processes:
         for process in self._all:
             process.kill()
             process.wait()
+
+
+def end_with_parent() -> None:
+    """A parent that is killed outright cannot end this process, which may be deep in a hook."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()

@@ -26,6 +26,7 @@ from mrpatterns.runners.embedded import Embedded, Rehearsal
 from mrpatterns.runners.folders import check_unused
 from mrpatterns.runners.pool import available_cores
 from mrpatterns.runners.progress import Progress
+from mrpatterns.runners.rejects import Rejects
 from mrpatterns.runners.shuffle.pile import Workspace, default_memory
 from mrpatterns.runners.side_files import among_side_files
 
@@ -113,6 +114,7 @@ class Run:
             self._rehearsal.unlisted,
             self.progress.say,
             explaining,
+            self.job.rejects is not None,
             files=self.access,
             output_folder=self.output_folder(name) if name else None,
         )
@@ -120,8 +122,16 @@ class Run:
     @contextlib.contextmanager
     def _running(self) -> Iterator[Flow]:
         plan = self.plan  # before any change of directory
+        rejects = None
+        if self.job.rejects is not None and not plan.explaining:
+            rejects, folder = Rejects(self.embedded.workspace), self.output_folder(self.job.rejects)
+            if folder == plan.output_folder:
+                raise UsageError("--rejects needs a folder of its own, not that of -o")
+            plan.engine.report.spool = rejects.add
         with contextlib.closing(self.progress), self._like_a_task():
             yield self.job.result(plan)
+            if rejects:
+                rejects.save(plan, folder)
         if not self.plan.explaining:
             self._report()
 
@@ -163,7 +173,7 @@ class Run:
                     self._write(output.chunks(flow.batches()), stdout)
                 elif not self.plan.output_folder:
                     flow.keep()
-        except Exception as error:
+        except (Exception, pl.exceptions.PanicException) as error:
             raise as_pattern_error(error) from None
 
     def _refuse_own_output(self, stdout: IO[bytes]) -> None:

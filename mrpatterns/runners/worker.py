@@ -9,11 +9,13 @@ from contextlib import suppress
 
 from mrpatterns.core.flow.report import Report, reporting_to
 from mrpatterns.core.flow.tracebacks import as_pattern_error
+from mrpatterns.runners.pool import end_with_parent
 from mrpatterns.runners.shuffle.pile import reuse_freed_buffers
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    end_with_parent()
     reuse_freed_buffers()
     gc.freeze()
     gc.set_threshold(100_000)  # a batch's rows are many objects, and none of them is in a cycle

@@ -1,8 +1,9 @@
 """Numerical summaries: each batch becomes a small state for every group, and states merge."""
 
+import shlex
 from typing import Any
 
-from mrpatterns import Flow, Keys, Pattern, Records
+from mrpatterns import DataError, Flow, Keys, Pattern, Records
 from mrpatterns.measures import NAMES, measure
 from mrpatterns.settings import Value, group_by_setting, setting, value
 from mrpatterns.stats.measure_table import MeasureTable
@@ -32,8 +33,10 @@ class Stats(Pattern):
 
     def flow(self, records: Records) -> Flow:
         groups = records.keys(self.group_by)
-        table = MeasureTable(groups, self._fields(records, groups), self.measures, not self.approx)
-        values = records.read(**groups, **table.fields)
+        fields, chosen = self._fields(records, groups)
+        spelled = [records.spelled(field) for field in fields]
+        table = MeasureTable(groups, fields, spelled, self.measures, not self.approx)
+        values = records.read(**groups, **table.fields, **table.spellings)
         if table.ranked:
             values = values.keep()  # so that the input is still read only once
         states = Aggregation(groups, table.aggregators())
@@ -47,12 +50,32 @@ class Stats(Pattern):
         )
         for column in table.fields if table.ranked else ():
             found += ranked(values, groups, column, table.percents(column))
+        if chosen:
+            found = found.keep()
+            table.leave_out(self._unusable(chosen))
         return table.of(found)
 
-    def _fields(self, records: Records, groups: Keys) -> list[Field]:
-        """The default measures take text and dates too; a mean that was asked for needs numbers."""
+    def _fields(self, records: Records, groups: Keys) -> tuple[list[Field], dict[str, str]]:
+        """What to measure, and for each column that was chosen here, the counter of its misfits."""
+        values = self.value or default_numbers(records, besides=groups.labels.values())
+        if not self.value and len(values) > 1:
+            counters = {name: f"misfits {self.plan.number()}" for name in values}
+            return [records.tolerant(*each) for each in counters.items()], counters
+        # The default measures take text and dates too; a mean that was asked for needs numbers.
         asked = ",".join(each.name for each in self.measures) != _DEFAULT
         numeric = asked and any(each.aggregator.needs_numbers for each in self.measures)
         read = records.number if numeric else records.typed
-        values = self.value or default_numbers(records, besides=groups.labels.values())
-        return [records.described(read(records.named(value))) for value in values]
+        return [records.described(read(records.named(value), exact=True)) for value in values], {}
+
+    def _unusable(self, counters: dict[str, str]) -> set[str]:
+        counts = {name: count for name in counters if (count := self.plan.counter(counters[name]))}
+        causes = [
+            f"{name} has {count} cell{'s' * (count > 1)} that cannot be read as a number; "
+            f"--value {shlex.quote(name)} shows the first"
+            for name, count in counts.items()
+        ]
+        if len(counts) == len(counters):
+            raise DataError("\n".join(["no column can be measured:", *causes]))
+        for cause in causes:
+            self.say(f"left out a column: {cause}")
+        return set(counts)

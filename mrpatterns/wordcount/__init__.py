@@ -1,6 +1,5 @@
 """Word count: counting, with each word as a key."""
 
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -24,7 +23,7 @@ class WordCount(WordPattern, Count):
     ngram: int = setting(1, "count runs of this many words", whole_number(1))
 
     def reading(self, options: InputOptions) -> InputOptions:
-        return replace(options, format="text") if self.text is None else options
+        return options.as_prose() if self.text is None else options
 
     def counted(self, records: Records) -> tuple[Flow, Keys]:
         groups, tokenizer = records.keys(self.group_by), self.tokenizer(not self.case_sensitive)

@@ -37,7 +37,7 @@ def test_children_are_ordered_exactly(write):
     assert [child["a"] for child in json.loads(found.out)["c"]] == [2**53 + 1, 2**53, 0.5]
 
 
-@pytest.mark.parametrize(("cell", "in_json"), [("1", 1), ("2020-03-14", "2020-03-14")])
+@pytest.mark.parametrize(("cell", "in_json"), [("1", "1"), ("2020-03-14", "2020-03-14")])
 def test_the_key_na_is_not_the_missing_key(write, cell, in_json):
     path = write("a.csv", f"i,t\n{cell},a\nNA,a\n,a\n")
     lines = run("count", path, "-g", "i", "--output-format", "jsonl").lines

@@ -152,7 +152,7 @@ def test_a_misfit_is_bad_only_where_its_type_matters():
     table = "n\n1\n2\nabc\n"
     assert run("count", "-g", "n", stdin=table).lines[1:] == ["1,1", "2,1", "abc,1"]
     assert "--type 'n=text'" in run("topn", "--by", "n", stdin=table).err
-    assert run("topn", "-n", 1, "--by", "n", "--type", "n=text", stdin=table).out == "n\nabc\n"
+    assert run("topn", "-n", 1, "--by", "n", "--type", "n=text", stdin=table).out == '"n"\nabc\n'
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])

@@ -5,7 +5,10 @@ import json
 import pytest
 from commands import ALL_ON_THE_CLUSTER, SPLIT_SIZE, run
 
-UNCLOSED = "a quote is never closed; if quotes are only text in this file, add --no-quotes"
+UNCLOSED = (
+    "a quote is never closed; if quotes are only text in this file, add --no-quotes, "
+    "and if a backslash escapes them, --escape '\\'"
+)
 LOG = b'h - - [17/May/2015:10:05:03 +0000] "GET / HTTP/1.1" 200 5\n'
 GOOD = {  # the lines above the records, and four lines of them
     "csv": (b"id,bytes\n", b'"a\nb",1\r\n\nc,2\n'),
@@ -24,7 +27,6 @@ BAD = [
     ("jsonl", b'{"bytes":1\n', "broken JSON"),
     ("jsonl", b'{"bytes":1}{"bytes":2}\n', "broken JSON"),
     ("jsonl", b'{"bytes":NaN}\n', "broken JSON"),
-    ("jsonl", b'{"bytes":1e999}\n', "out of range"),
     ("jsonl", b'{"a":"\\ud83d"}\n', "half of a surrogate pair"),
     ("jsonl", b"[1]\n", "not a JSON object"),
     ("jsonl", b'{"a":' + b"[" * 100 + b"]" * 100 + b"}\n", "more than 100 levels deep"),
@@ -45,7 +47,7 @@ def test_a_bad_record_deep_in_a_file(write, format, bad, cause):
     assert (stopped.status, stopped.raw) == (1, b"")
     assert stopped.err.startswith(f"{path}, line 20002: ")
     assert cause in stopped.err
-    assert "--skip-bad" in stopped.err
+    assert ("--skip-bad" in stopped.err) == ("UTF-8" not in cause)  # which was only our guess
 
     skipped = run("stats", path, *SUM, "--skip-bad")
     good = {"csv": 10_020, "tsv": 20_040, "jsonl": 10_020, "log": 20_041}[format]

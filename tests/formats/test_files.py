@@ -143,4 +143,4 @@ def test_a_key_that_is_only_in_folder_names(write, format, runner):
     duckdb.sql(f"copy ({rows}) to 'sales' (format {format}, partition_by (month, city))")
     by = ["--by=month,city", "--output-format=csv", "-r", runner]
     assert run("sort", "sales", *by).lines == ["v,month,city", "2,9,c", "3,9,", "1,10,a/b"]
-    assert "month is only in the folders' names" in run("count", "sales").err
+    assert run("filter", "sales", "--output-format=csv").lines[0] == "v,month,city"

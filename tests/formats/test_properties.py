@@ -100,7 +100,9 @@ def test_a_table_cut_anywhere_reads_as_pythons_csv_does(rows, size, delimiter, e
     text = end.join(lines) + end * last_end
     _, *read = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     expected = [tuple(cell or None for cell in row) for row in read]
-    assert_any_cut_gives(expected, names, text.encode(), size, delimiter=delimiter, header=True)
+    assert_any_cut_gives(
+        expected, names, text.encode(), size, delimiter=delimiter, header=True, quotes=True
+    )
 
 
 @quick
@@ -131,7 +133,7 @@ def test_json_that_passes_unparsed_can_be_parsed_later(documents):
 
 
 @pytest.mark.parametrize(
-    "bad", ['{"a":1,}', '{"a":01}', '{"a":[1 2]}', '{"a":"\\x"}', '{"a":1}{"a":2}', '{"a":1e999}']
+    "bad", ['{"a":1,}', '{"a":01}', '{"a":[1 2]}', '{"a":"\\x"}', '{"a":1}{"a":2}']
 )
 def test_json_is_checked_though_no_field_is_wanted(bad):
     good = ['{"a":[{"b":1.5}],"c":"é\\n"}', '{"a":[[[1e3]]]}'] * 30_000

@@ -1,7 +1,7 @@
 import duckdb
 import polars as pl
 import pytest
-from commands import run
+from commands import run, table
 
 from mrpatterns import Bloom
 
@@ -21,7 +21,7 @@ EVENTS = "user,left\nada,1\nbob,2\n,3\n007,4\n7,5\nada,6\n"
 )
 def test_keeps_the_records_of_the_keys(write, keys, key, expected, exact):
     found = run("bloom", write("a.csv", EVENTS), "--key", key, "--keys", write("k", keys), *exact)
-    assert found.lines == ["user,left", *expected]
+    assert found.lines == table("user,left", *expected)
 
 
 def test_a_filter_of_a_table_serves_for_json_lines_and_frames(write):

@@ -10,18 +10,21 @@ from commands import run
 from mrpatterns import BloomBuild, BloomFilter, DataError
 from mrpatterns.bloom_build import parts as bloom_parts
 
-# Every later release must open this file, so it is never made again.
+# Every later release must open these files, so they are never made again.
 VERSION_1 = Path(__file__).parent / "fixtures/version-1.bloom"
+VERSION_2 = Path(__file__).parent / "fixtures/version-2.bloom"
 ITS_KEYS = [*map(str, range(1000)), "Zoë", "三国", "a\tb"]
 
 
-def test_a_version_1_file_still_opens():
-    bloom = BloomFilter.load(VERSION_1)
+@pytest.mark.parametrize("file", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_every_version_still_opens(file):
+    bloom = BloomFilter.load(file)
+    assert bloom.to_bytes() == file.read_bytes()
     assert bloom.contains_many(ITS_KEYS).all()
     assert bloom.contains_many(range(1000, 11_000)).mean() < 0.012
 
 
-def test_the_file_is_as_documented():
+def test_version_1_is_as_documented():
     file = VERSION_1.read_bytes()
     magic, version, hashes, size, capacity, rate = struct.unpack_from("<8sHHQQd", file)
     assert (magic, version, hashes, capacity, rate) == (b"\x89MRBLOOM", 1, 7, 1003, 0.01)
@@ -31,13 +34,56 @@ def test_the_file_is_as_documented():
     assert file[-4:] == zlib.crc32(file[:-4]).to_bytes(4, "little")
 
 
+def finalized(number):
+    for factor in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):
+        number = (number ^ number >> 33) * factor % 2**64
+    return number ^ number >> 33
+
+
+def test_version_2_is_as_documented():
+    file = VERSION_2.read_bytes()
+    magic, version, hashes, size, *rest = struct.unpack_from("<8sHHQQdI", file)
+    assert (magic, version, hashes, rest) == (b"\x89MRBLOOM", 2, 7, [1003, 0.01, 1])
+    halves = (mmh3.hash64(key, signed=False) for key in ITS_KEYS)
+    places = {finalized((a + i * (b | 1)) % 2**64) % size for a, b in halves for i in range(hashes)}
+    assert file[40:-4] == sum(1 << place for place in places).to_bytes(size // 8, "little")
+    assert file[-4:] == zlib.crc32(file[:-4]).to_bytes(4, "little")
+
+
+def test_version_1_answers_as_it_did():
+    file = VERSION_1.read_bytes()
+    bits, size = int.from_bytes(file[36:-4], "little"), 8 * (len(file) - 40)
+    others = list(map(str, range(1000, 6000)))
+    halves = (mmh3.hash64(key, signed=False) for key in others)
+    passing = [all(bits >> (a + i * b) % 2**64 % size & 1 for i in range(7)) for a, b in halves]
+    assert any(passing)
+    assert BloomFilter.load(VERSION_1).contains_many(others).tolist() == passing
+
+
+@pytest.mark.parametrize("rate", [0.1, 1e-3, 1e-5, 1e-7])
+@pytest.mark.parametrize("keys", [1, 20, 100, 5000])
+def test_a_small_filter_holds_its_rate(keys, rate):
+    bloom, others = BloomFilter(keys, rate), pl.int_range(-500_000, 0, eager=True)
+    bloom.add_many(range(keys))
+    expected = rate * len(others)
+    assert bloom.contains_many(others).sum() <= expected + 4 * expected**0.5 + 1
+
+
+def test_a_filter_knows_how_many_columns_its_key_has(write):
+    path = write("a.csv", "a,b\n1,x\n2,y\n")
+    run("bloom_build", path, "--key", "a,b", "--save", "f")
+    assert run("bloom", path, "--key", "a,b", "--filter", "f").lines == ["a,b", "1,x", "2,y"]
+    refused = run("bloom", path, "--key", "a", "--filter", "f")
+    assert (refused.status, "2 columns" in refused.err) == (2, True)
+
+
 @pytest.mark.parametrize("segment", [1024, bloom_parts.SEGMENT])
 def test_the_job_builds_that_same_file_from_parts(write, monkeypatch, segment):
     monkeypatch.setattr(bloom_parts, "SEGMENT", segment)
     path = write("keys.txt", "\n".join(ITS_KEYS * 5))
     [report] = BloomBuild.collect(path, save="f", format="text", memory="64K").to_dicts()
-    assert Path("f").read_bytes() == VERSION_1.read_bytes()
-    size, error = VERSION_1.stat().st_size - 40, pytest.approx(0.01, rel=0.1)
+    assert Path("f").read_bytes() == VERSION_2.read_bytes()
+    size, error = VERSION_2.stat().st_size - 44, pytest.approx(0.009, rel=0.1)
     assert report == {"keys": 1003, "bytes": size, "expected_error": error}
 
 
@@ -75,8 +121,9 @@ def test_the_class(tmp_path):
         BloomFilter(10, 1)
 
 
-def test_any_damage_is_refused():
-    file = VERSION_1.read_bytes()
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=["1", "2"])
+def test_any_damage_is_refused(path):
+    file = path.read_bytes()
     flipped = [file[:n] + bytes([file[n] ^ 1]) + file[n + 1 :] for n in range(len(file))]
     for damaged in [*flipped, *(file[:n] for n in range(len(file))), file + b"\n"]:
         with pytest.raises(DataError, match=r"damaged|not a Bloom filter"):
@@ -84,8 +131,8 @@ def test_any_damage_is_refused():
 
 
 def test_a_later_version_is_named():
-    body = VERSION_1.read_bytes()[:-4].replace(b"BLOOM\x01", b"BLOOM\x02", 1)
-    with pytest.raises(DataError, match="version 2"):
+    body = VERSION_1.read_bytes()[:-4].replace(b"BLOOM\x01", b"BLOOM\x03", 1)
+    with pytest.raises(DataError, match="version 3"):
         BloomFilter.from_bytes(body + zlib.crc32(body).to_bytes(4, "little"))
 
 

@@ -1,7 +1,7 @@
 import duckdb
 import polars as pl
 import pytest
-from commands import run
+from commands import run, table
 
 from mrpatterns import Count
 
@@ -23,7 +23,7 @@ SALES = "id,count\n7,a\n007,a\n7,b\n,b\n,b\n7,b\n"
     ],
 )
 def test_options(write, arguments, expected):
-    assert run("count", write("a.csv", SALES), *arguments.split()).lines == expected.split()
+    assert run("count", write("a.csv", SALES), *arguments.split()).lines == table(*expected.split())
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.txt", ""), ("a.csv", ""), ("a.csv", "x,y\n")])

@@ -14,7 +14,7 @@ SALES = 'id,price,qty\n007,1.10,2\n"8",NA,1\n12345678901234567890,3,4\n'
         ([], SALES),
         (["--where", "qty < 3"], 'id,price,qty\n007,1.10,2\n"8",NA,1\n'),
         (["--where", "not price > 2"], "id,price,qty\n007,1.10,2\n"),
-        (["--where", "qty > 9", "--select", "qty,id"], "qty,id\n"),
+        (["--where", "qty > 9", "--select", "qty,id"], '"qty","id"\n'),
         (["--select", "price,id"], "price,id\n1.10,007\nNA,8\n3,12345678901234567890\n"),
         (["--select", "price * qty as total"], 'total\n2.2\n""\n12\n'),
         (["--select", "qty,qty", "--where", "qty = 1"], "qty,qty_\n1,1\n"),

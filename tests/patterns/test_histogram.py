@@ -5,7 +5,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
-from commands import run
+from commands import run, table
 
 from mrpatterns import Histogram
 
@@ -26,7 +26,7 @@ from mrpatterns import Histogram
 def test_bins(write, values, arguments, expected):
     path = write("a.csv", "\n".join(["x", *values.split()]))
     found = run("histogram", path, "--value", "x", *arguments.split())
-    assert found.lines == ["low,high,count", *expected.split()]
+    assert found.lines == table("low,high,count", *expected.split())
 
 
 @pytest.mark.parametrize("start", ["0", "-30", "1000", "123456789012"])

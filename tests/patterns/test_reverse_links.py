@@ -77,7 +77,7 @@ def test_where_a_link_leads(write, html, target):
         ("source,target\n", {}),
         ("# edges\n10 1\n9 1\n10 1\n1 1\n", {1: [1, 9, 10]}),
         ("target,source\nx,b\nx,a\n,c\ny,\n", {"x": ["a", "b"]}),
-        ("7\t1\n007\t1\n", {1: ["007", 7]}),
+        ("7\t1\n007\t1\n", {1: ["007", "7"]}),
         ('{"source":"1","target":"2"}\n', {"2": ["1"]}),
     ],
 )

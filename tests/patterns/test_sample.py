@@ -4,7 +4,7 @@ from collections import Counter
 import mmh3
 import polars as pl
 import pytest
-from commands import run
+from commands import run, table
 from scipy import stats
 
 from mrpatterns import Sample
@@ -69,13 +69,13 @@ def test_the_reported_seed_repeats_the_sample_and_another_does_not(write):
 )
 def test_all_or_nothing(write, arguments, kept):
     lines = run("sample", write("a.csv", "x,y\n007,a\n7,a\n,a\n"), *arguments.split()).lines
-    assert sorted(lines) == [*[",a", "007,a", "7,a"][:kept], "x,y"]
+    assert sorted(lines) == sorted(table("x,y", *[",a", "007,a", "7,a"][:kept]))
 
 
 @pytest.mark.parametrize("arguments", ["--fraction 0.5", "-n 1", "-n 1 --key x", "-n 1 --weight x"])
 @pytest.mark.parametrize("text", ["", "x\n"])
 def test_no_records(write, arguments, text):
-    assert run("sample", write("a.csv", text), *arguments.split()).out == text
+    assert run("sample", write("a.csv", text), *arguments.split()).out == text.replace("x", '"x"')
 
 
 def drawn_by(key, seed=0):
@@ -102,7 +102,7 @@ def test_n_keys_of_each_group_with_all_their_records():
 
 def test_a_missing_key_is_no_likelier_than_another(write):
     path = write("a.csv", "x,y\n,1\n")
-    assert run("sample", path, "--fraction", 0.001, "--key", "x").lines == ["x,y"]
+    assert run("sample", path, "--fraction", 0.001, "--key", "x").lines == table("x,y")
 
 
 def test_a_negative_weight_is_a_bad_record(write):

@@ -70,7 +70,7 @@ def test_parts_are_in_order_and_even_when_most_keys_are_equal(rows, tmp_path):
             "n\n9007199254740993\n+9007199254740994\n",
             "n\n9007199254740993\n+9007199254740994\n",
         ),
-        (["--by=n", "--format=csv"], "n,s\n", "n,s\n"),
+        (["--by=n", "--format=csv"], "n,s\n", '"n","s"\n'),
         ([], "", ""),
     ],
 )

@@ -110,7 +110,7 @@ def test_nists_certified_digits_at_any_split(data, name, mean, stddev, digits):
             "column_,sum_,column,sum a,b,x,1",
         ),
         ("x\n", "--value x", f"{DEFAULT} x,0,0,,,,,"),
-        ("g,x\n", "--value x -g g --measures median", "g,column,median"),
+        ("g,x\n", "--value x -g g --measures median", '"g","column","median"'),
         (
             "x\nNA\nNA\n",
             "--value x --measures missing,sum,median,distinct",

@@ -4,7 +4,7 @@ import json
 import duckdb
 import polars as pl
 import pytest
-from commands import run
+from commands import run, table
 
 from mrpatterns import TopN
 
@@ -29,7 +29,7 @@ SALES = "store,price,qty\na,5,1\nb,7,2\na,7,3\nb,NA,4\n,9,1\na,1,20\n"
 )
 def test_options(write, arguments, expected):
     result = run("topn", write("a.csv", SALES), *arguments.split())
-    assert result.lines == ["store,price,qty", *expected]
+    assert result.lines == table("store,price,qty", *expected)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_says_what_it_ranks_by_when_not_told(text, best, chosen):
     assert chosen in result.err
 
 
-@pytest.mark.parametrize(("text", "expected"), [("", ""), ("x\n", "x\n"), ("x\nNA\n", "x\n")])
+@pytest.mark.parametrize(("text", "expected"), [("", ""), ("x\n", '"x"\n'), ("x\nNA\n", '"x"\n')])
 def test_nothing_to_rank(write, text, expected):
     assert run("topn", write("a.csv", text), "--by", "x", "--type", "x=number").out == expected
 

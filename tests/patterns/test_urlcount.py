@@ -45,7 +45,7 @@ def test_says_so_when_it_counts_plain_lines():
 
 
 def test_empty_input():
-    assert run("urlcount").lines == ["url\tcount"]
+    assert run("urlcount").lines == ['"url"\t"count"']
 
 
 def test_a_table_without_urls_is_refused(write):

@@ -14,7 +14,10 @@ PEAK = (
 )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss has other units elsewhere")
+only_linux = pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss has other units there")
+
+
+@only_linux
 @pytest.mark.parametrize(
     "command", ["sort --by text", "distinct", "join --right right.csv --on key --strategy shuffle"]
 )
@@ -24,6 +27,33 @@ def test_ten_times_the_memory(write, command):
     pl.DataFrame({"key": ids * (ids % 2), "text": text}).write_csv("left.csv")  # half on one key
     pl.DataFrame({"key": ids, "other": ids}).write_csv("right.csv")
     name, *options = command.split()
-    job = ["-m", "mrpatterns", name, "left.csv", *options, f"--memory={MEMORY}M", "--num-cores=2"]
-    assert int(python("-c", PEAK, sys.executable, *job, "-o", "out").out) < MEMORY + 400
+    assert peak(name, "left.csv", *options) < MEMORY + 400
     assert pl.scan_csv("out/part-*").select(pl.col("text").n_unique()).collect().item() == ROWS
+
+
+def peak(*arguments):
+    job = ["-m", "mrpatterns", *arguments, f"--memory={MEMORY}M", "--num-cores=2", "-o", "out"]
+    return int(python("-c", PEAK, sys.executable, *job).out)
+
+
+@only_linux
+@pytest.mark.parametrize("command", ["inverted_index --id id --text word", "reverse_links"])
+def test_one_term_in_every_record(write, command):
+    ids = pl.int_range(5_000_000, eager=True)
+    pl.DataFrame({"id": ids}).with_columns(word=pl.lit("tea")).write_csv("a.csv")
+    name, *options = command.split()
+    assert peak(name, "a.csv", *options) < MEMORY + 400
+
+
+@only_linux
+def test_json_with_a_thousand_rare_fields(write):
+    write("a.jsonl", "".join(f'{{"field{n % 1000}":{n}}}\n' for n in range(100_000)))
+    assert peak("filter", "a.jsonl", "--output-format=csv") < MEMORY + 400
+
+
+@only_linux
+def test_parquet_that_is_small_until_it_is_decoded(write):
+    texts = pl.Series([letter * 10_000 for letter in "abc"])
+    rows = pl.DataFrame({"text": texts.gather(pl.int_range(60_000, eager=True) % 3)})
+    rows.write_parquet("a.parquet")
+    assert peak("filter", "a.parquet", "--output-format=csv") < MEMORY + 400

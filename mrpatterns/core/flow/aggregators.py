@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -110,32 +111,38 @@ class Aggregation:
 
     def prepare(self, batch: pl.DataFrame) -> pl.DataFrame:
         parts: dict[str, Part] = {}
+        batch = batch.cast(
+            {c: pl.Int64 for c, _ in self.measures.values() if batch[c].dtype == pl.Null}
+        )
+        dtypes = batch.schema
         for name, (column, aggregator) in self.measures.items():
-            if batch[column].dtype == pl.Null:
-                batch = batch.cast({column: pl.Int64})
-            state = aggregator.for_dtype(batch[column].dtype).prepare(pl.col(column))
+            state = aggregator.for_dtype(dtypes[column]).prepare(pl.col(column))
             parts |= {f"{name}:{part}": how for part, how in state.items()}
         return _then(self.keys.aggregate(batch, **_expressions(parts)), parts)
 
     def merge(self, states: pl.DataFrame) -> pl.DataFrame:
+        own = _states_in(states)
         parts = {
             f"{name}:{part}": how
             for name, (_, aggregator) in self.measures.items()
-            for part, how in aggregator.merge(_state(states, name)).items()
+            for part, how in aggregator.merge(own[name]).items()
         }
         return _then(self.keys.aggregate(states, **_expressions(parts)), parts)
 
     def present(self, states: pl.DataFrame) -> pl.DataFrame:
+        own = _states_in(states)
         parts = {
-            name: aggregator.present(_state(states, name))
-            for name, (_, aggregator) in self.measures.items()
+            name: aggregator.present(own[name]) for name, (_, aggregator) in self.measures.items()
         }
         return _then(states.select(*self.keys, **_expressions(parts)), parts)
 
 
-def _state(states: pl.DataFrame, name: str) -> SimpleNamespace:
-    own = (column for column in states.columns if column.startswith(name + ":"))
-    return SimpleNamespace(**{column.removeprefix(name + ":"): pl.col(column) for column in own})
+def _states_in(states: pl.DataFrame) -> dict[str, SimpleNamespace]:
+    found: dict[str, SimpleNamespace] = defaultdict(SimpleNamespace)
+    for column in states.columns:
+        name, _, part = column.rpartition(":")
+        setattr(found[name], part, pl.col(column))
+    return found
 
 
 def _expressions(parts: Mapping[str, Part]) -> dict[str, pl.Expr]:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from mrpatterns.formats.names import unnamed
+from mrpatterns.formats.types.clocks import seconds_in
 from mrpatterns.formats.types.columns import ColumnType
 
 
@@ -97,11 +99,14 @@ class SortKeys(Keys):
 
 
 def key_order(name: str, type: ColumnType) -> list[Order]:
-    """For a column of keys: numbers and dates by value, and then by text, as `007` is not `7`."""
-    by_value = [Order(partial(_sort_value, name, type))] if type.kind in ("number", "date") else []
-    return [*by_value, Order(name)]
+    """For a column of keys: by value if they have one, and then by text, as `007` is not `7`."""
+    has_values = type.kind in ("number", "date") or type.clock
+    return [*[Order(partial(_sort_value, name, type))] * bool(has_values), Order(name)]
 
 
 def _sort_value(name: str, type: ColumnType, frame: pl.DataFrame) -> pl.Series:
+    if type.is_length:
+        return seconds_in(unnamed(frame[name]))
     values = type.parse(frame[name]).values
-    return values.cast(pl.Float64 if type.kind == "number" else pl.Datetime("us"))
+    dtypes = {"number": pl.Float64(), "date": pl.Datetime("us")}
+    return values.cast(dtypes.get(type.kind, pl.String()))

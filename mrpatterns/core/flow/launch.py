@@ -40,6 +40,7 @@ class Launch:
     rehearse: Callable[[Sequence[Branch]], Iterator[pl.DataFrame]]  # runs on the inputs' samples
     say: Callable[[str], None]  # to stderr
     explaining: bool  # under --explain, both engines run on samples too
+    keeps_rejects: bool
     now: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
     _numbers: Iterator[int] = field(default_factory=itertools.count)
 

@@ -3,6 +3,7 @@
 import sys
 import traceback
 from types import TracebackType
+from typing import Any
 
 import polars as pl
 
@@ -24,9 +25,12 @@ def user_traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames)).rstrip()
 
 
-def as_pattern_error(error: Exception) -> Exception:
+def as_pattern_error(error: Any) -> Exception:
     """An exception from a step's own functions is shown with its traceback, like a hook's."""
     if isinstance(error, pl.exceptions.ColumnNotFoundError) and not _user_frames(error):
         return UsageError(f"a flow names a column that it lacks: {str(error).splitlines()[0]}")
+    if isinstance(error, pl.exceptions.PanicException):
+        return PatternError(f"Polars cannot handle something in this input: {error}")
     system = isinstance(error, OSError) and not _user_frames(error)
-    return error if isinstance(error, PatternError) or system else HookError(user_traceback(error))
+    known: Exception = error
+    return known if isinstance(error, PatternError) or system else HookError(user_traceback(error))

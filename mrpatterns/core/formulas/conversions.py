@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 
 import polars as pl
@@ -207,6 +208,18 @@ def plain(x: Typed) -> Typed:
     if x.kind == "months":
         raise FormulaError("months differ in length, so add them to a date")
     return as_double(x) if x.kind == "fixed" else x
+
+
+def as_decimal(x: Typed) -> Typed:
+    """A fixed in Polars' own dtype for it."""
+    x = resized(x, 0).failing(x.expr.cast(pl.Float64).abs() >= 1e38, TOO_LONG, FATAL)
+    unit = pl.lit(Decimal(1).scaleb(-x.scale), pl.Decimal(38, x.scale))
+    return made(
+        x.expr.cast(pl.Decimal(38, 0), strict=False) * unit,
+        "other",
+        x,
+        other=pl.Decimal(38, x.scale),
+    )
 
 
 def with_items(values: Typed, item: Typed) -> Typed:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from mrpatterns.core.formulas import functions  # noqa: F401  (which fills the table)
-from mrpatterns.core.formulas.conversions import coerced, plain, written
-from mrpatterns.core.formulas.functions.logic import by_the_clock
+from mrpatterns.core.formulas.conversions import as_decimal, coerced, plain, written
+from mrpatterns.core.formulas.functions.logic import by_the_clock, to_rank
 from mrpatterns.core.formulas.lowering import (
     FAULT,
     Lowering,
@@ -54,16 +54,19 @@ class _Lowered:
 
 
 class Formula:
-    """`result` is "truth", "number", "any" to be ranked, or "key" or "cell" to be written."""
+    """`result` is "truth", "number", "any" to be ranked, or "key" or "cell" to be written.
 
-    def __init__(self, tree: Node, result: str) -> None:
-        self._tree, self._result = tree, result
-        self._usual = self._lower({})
-        self._lowered: dict[Any, _Lowered] = {tuple(self._usual.shapes.items()): self._usual}
-        self.type = self._usual.type
+    With `exact`, arithmetic on Parquet's decimals gives decimals.
+    """
+
+    def __init__(self, tree: Node, result: str, exact: bool = False) -> None:
+        self._tree, self._result, self._is_exact = tree, result, exact or result == "cell"
         self.columns = list(
             dict.fromkeys(node.value for node in tree.walk() if node.op == "column")
         )
+        self._usual = self._lower({})
+        self._lowered: dict[Any, _Lowered] = {tuple(self._usual.shapes.items()): self._usual}
+        self.type = self._usual.type
         self.python = any(map(_loops_in_python, tree.walk()))
 
     def _lower(self, shapes: Mapping[str, Shape]) -> _Lowered:
@@ -91,6 +94,14 @@ class Formula:
             return Typed("[" + elements + "]", "json", x.fault, choices=x.choices), None
         if self._result == "any" and x.column and x.kind == "text" and x.column.clock:
             return by_the_clock(x), None
+        if self._result == "any" and x.kind == "text":
+            return to_rank(x), None
+        if (
+            x.kind == "fixed"
+            and self._is_exact
+            and any(c.dtype == pl.Decimal for c in self.columns)
+        ):
+            return as_decimal(x), None
         if x.kind not in NUMBERS or not (x.reread and x.column and x.column.dtype == pl.String):
             return plain(x), None
         if self._result == "any":
@@ -151,7 +162,8 @@ class Formula:
             found = rows.with_columns(**exprs).select(*exprs).collect()
         except pl.exceptions.PolarsError as error:  # only a Polars expression of the user's raises
             return self._failing(frame, error)
-        values = computable(found["value"])
+        is_exact = self._is_exact and found["value"].dtype == pl.Decimal
+        values = found["value"] if is_exact else computable(found["value"])
         if "spelling" in found.columns:
             is_code = found["spelling"].str.contains(numbers.CODE + r"|^\+").fill_null(False)
             values = found["spelling"].zip_with(is_code, as_text(values))

@@ -100,6 +100,12 @@ class Lowering:
             self.shapes[name] = self._given.get(name, Shape(usual))
         dtype, bits, has_faults = self.shapes[name]
         typed = of_dtype(pl.col(name), dtype, bits=bits)
+        if isinstance(dtype, pl.Decimal):
+            digits, bound = pl.col(name).to_physical(), 10 ** (dtype.precision or 38)
+            typed = Typed(
+                digits, "fixed" if dtype.scale else "integer", bound=bound, scale=dtype.scale
+            )
+            typed = replace(typed, expr=digits.cast(typed.dtype))
         if kind == "nested" and dtype == pl.String:
             typed = replace(typed, kind="json")
         elif kind == "list of nested" and typed.item and typed.item.kind == "text":

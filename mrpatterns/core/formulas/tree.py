@@ -8,6 +8,7 @@ import polars as pl
 
 from mrpatterns.errors import UsageError, suggestion
 from mrpatterns.formats.names import fold
+from mrpatterns.formats.types.claims import Claim
 from mrpatterns.formats.types.columns import ColumnType
 
 NOT_PER_RECORD = "a value may depend only on its own record: no aggregates, windows or random()"
@@ -33,6 +34,7 @@ class Column:
     is_code: bool = False  # digits of one width, some with leading zeros
     has_words: bool = False  # some cells in the sample are neither numbers nor dates
     clock: int = 0  # 1 if it holds times with no date; -1 if 4:13 there could mean two things
+    claims: tuple[Claim, ...] = ()  # that ranking its text rests on
     zoned: bool = False  # its times had a zone, and were brought to UTC
 
 

@@ -1,6 +1,7 @@
 """The settings that every pattern takes, and those that several share."""
 
 import codecs
+import os
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
@@ -9,6 +10,7 @@ from mrpatterns.core.job.settings import Setting, one_of, pair, setting, size, s
 from mrpatterns.formats.detection.detector import FORMATS
 from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS
+from mrpatterns.formats.parsed import groups_in
 
 Value = Any  # a column name, SQL, a Polars expression or a function; or a list of them
 Class = TypeVar("Class", bound=type)
@@ -29,6 +31,11 @@ def _encoding(given: Any) -> str | None:
     return None if codecs.lookup(given).name in ("utf-8", "utf-8-sig") else str(given)
 
 
+def _regex(given: Any) -> str:
+    groups_in(given)
+    return str(given)
+
+
 class CommonSettings:
     """The options of every pattern."""
 
@@ -38,8 +45,14 @@ class CommonSettings:
     )
     delimiter: str | None = setting(None, "what separates a table's cells", _character, "CHAR")
     quotes: bool | None = setting(None, "whether quotes may enclose a table's cells", switch)
+    escape: str | None = setting(
+        None, "what stands before a quote within a quoted cell", _character, "CHAR"
+    )
     header: bool | None = setting(None, "whether a table's first row names its columns", switch)
     columns: Any = setting(None, "names for a table with no header", str, "A,B,C", commas=True)
+    parse: str | None = setting(
+        None, "make columns of the named groups of this, in each line", _regex, "REGEX"
+    )
     comment: str | None = setting(None, "skip the lines that start with this", str, "TEXT")
     decimal_comma: bool | None = setting(None, "whether 1,234 is one and a bit", switch)
     date_format: str | None = setting(None, "how dates are spelled, as in %d/%m/%Y", str, "FORMAT")
@@ -52,6 +65,9 @@ class CommonSettings:
         many=True,
     )
     skip_bad: bool = setting(False, "skip bad records and report them, instead of stopping")
+    rejects: str | None = setting(
+        None, "skip bad records, and keep them in this new folder", os.fspath, "FOLDER"
+    )
     output_format: str | None = setting(
         None, "the output's format, if not the input's", one_of(*OUTPUT_FORMATS)
     )
@@ -84,7 +100,7 @@ INPUT_SETTINGS = [
     field.name for field in fields(InputOptions) if field.name in vars(CommonSettings)
 ]
 _PER_INPUT = [name for name in INPUT_SETTINGS if name != "skip_bad"]
-_NOT_INHERITED = ("format", "delimiter", "quotes", "header", "columns")
+_NOT_INHERITED = ("format", "delimiter", "quotes", "escape", "header", "columns", "parse")
 
 
 def second_input(prefix: str) -> Callable[[Class], Class]:

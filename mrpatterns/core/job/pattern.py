@@ -51,6 +51,7 @@ class Pattern(Job, CommonSettings):
             if name.startswith("setting_") and value is not None
         }
         settings.apply(self, given | flags)
+        self.skip_bad = self.skip_bad or self.rejects is not None
         self.inputs: list[Any] = list(self.options.args) or ["-"]
         self.written_as = InputOptions()  # how `parse_output` is to read the last run's output
 

@@ -37,6 +37,8 @@ class Pipeline(Pattern):
         inherited = {"skip_bad": True} if self.skip_bad else {}
         jobs = [stage.pattern([], **inherited | stage.settings) for stage in stages]
         for job in jobs:
+            if job.rejects:
+                raise UsageError(f"{type(job).__name__} has rejects; give that to the pipeline")
             if following_steps(job):
                 raise UsageError(f"{type(job).__name__} has plain steps; give them to the pipeline")
         return jobs

@@ -11,6 +11,7 @@ import polars as pl
 
 from mrpatterns.core.flow.flow import Flow, Form
 from mrpatterns.core.flow.launch import Launch
+from mrpatterns.core.flow.report import OURS
 from mrpatterns.core.flow.steps import Branch, Constant
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
@@ -55,6 +56,10 @@ class Plan(Launch):
         """When the job is done, say what `message` makes of the counters that `tally` added to."""
         self._closings.append(message)
 
+    def counter(self, name: str) -> int:
+        """What `tally` has added to it in the sub-jobs so far."""
+        return self.engine.report.counters[OURS, name]
+
     def closing_messages(self, counters: dict[str, int]) -> list[str]:
         return list(filter(None, (message(counters) for message in self._closings)))
 
@@ -72,7 +77,9 @@ class Plan(Launch):
         paths = [s if isinstance(s, str) else self._stored(s, as_lines) for s in sources]
         if not any(isinstance(source, str) for source in sources):
             # Whatever a class says about the layout of its files does not apply to a frame.
-            options = replace(options, format=None, delimiter=None, header=None, columns=())
+            options = replace(
+                options, format=None, delimiter=None, header=None, columns=(), parse=None
+            )
         input = Input(paths, options, self.files)
         for note in input.notes[:3]:
             self.say(note)

@@ -1,17 +1,16 @@
 """The records of one block, on their way from cells to the values that a pattern asked for."""
 
 from collections.abc import Iterable
-from itertools import islice
-from typing import Any
+from functools import partial
 
 import polars as pl
 
-from mrpatterns.core.flow.report import EXAMPLES, BadRecords
+from mrpatterns.core.flow.report import Bad, BadRecords
 from mrpatterns.errors import excerpt
-from mrpatterns.formats import jsontext
 from mrpatterns.formats.files.blocks import Block
+from mrpatterns.formats.lines import Cause
 from mrpatterns.formats.names import FILE, RECORD, ROW
-from mrpatterns.formats.paths import shown
+from mrpatterns.formats.paths import OBJECT, shown
 from mrpatterns.formats.types.columns import ColumnType, Parsed, as_text
 
 
@@ -24,12 +23,6 @@ class ParsedBlock:
         self.parsed: dict[tuple[str, ColumnType], Parsed] = {}
         self.results: dict[str, pl.Series] = {}  # the fields that have been computed
         self._bad_records = bad_records
-        self._members: list[dict[str, Any]] | None = None
-
-    def json_members(self) -> list[dict[str, Any]]:
-        if self._members is None or len(self._members) != self.cells.height:
-            self._members = jsontext.members(self.cells[RECORD].to_list())
-        return self._members
 
     def describe(self, row: int, cause: str) -> str:
         if self.source is None:
@@ -37,18 +30,30 @@ class ParsedBlock:
             return f"{cause}\n  {excerpt(record)}"
         return f"{self.source.place(row)}: {cause}\n  {self.source.text(row)}".rstrip()
 
-    def reject(self, rows: Iterable[int], cause: str, *, skippable: bool = True) -> None:
+    def reject(self, rows: Iterable[int], cause: Cause, *, skippable: bool = True) -> None:
         rows = list(rows)
-        self.reject_each(len(rows), ((row, cause) for row in rows), skippable)
+        self.reject_each(
+            len(rows), ((row, cause(row) if callable(cause) else cause) for row in rows), skippable
+        )
 
     def reject_each(self, count: int, causes: Iterable[tuple[int, str]], skippable: bool) -> None:
         span = self.source.spans[0] if self.source else None
         start = (span.number, span.start, span.line) if span else (0, 0, 0)
-        first = [
-            ((*start[:2], start[2] + row), self.describe(row, cause))
-            for row, cause in islice(causes, EXAMPLES)
-        ]
-        self._bad_records(count, first, skippable)
+        bad = (
+            Bad(
+                (*start[:2], start[2] + row),
+                cause,
+                self.describe(row, cause),
+                partial(self._whole, row),
+            )
+            for row, cause in causes
+        )
+        self._bad_records(count, bad, skippable)
+
+    def _whole(self, row: int) -> tuple[str | None, int | None, str]:
+        if self.source is None:
+            return None, None, as_text(self.cells[RECORD].filter(self.cells[ROW] == row)).item()
+        return *self.source.file_and_line(row), self.source.record(row)
 
     def keep(self, mask: pl.Series) -> None:
         self.cells = self.cells.filter(mask)
@@ -78,4 +83,4 @@ class ParsedBlock:
 
 def label_of(column: str) -> str:
     """A column's name in a message."""
-    return {RECORD: "line", FILE: "file"}.get(column) or shown(column)
+    return {RECORD: "line", OBJECT: "line", FILE: "file"}.get(column) or shown(column)

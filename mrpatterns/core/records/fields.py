@@ -1,17 +1,16 @@
 """A field takes one value from each record. These are the ones that compute nothing."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from mrpatterns.core.flow.keys import Labelled
+from mrpatterns.core.flow.report import tally
 from mrpatterns.core.records.block import ParsedBlock
-from mrpatterns.formats import jsontext
-from mrpatterns.formats.names import RECORD, ROW
-from mrpatterns.formats.paths import shown
-from mrpatterns.formats.types.columns import ColumnType
+from mrpatterns.formats.names import RECORD, ROW, unnamed
+from mrpatterns.formats.types import dates
+from mrpatterns.formats.types.columns import ColumnType, as_text
 
 
 @dataclass(frozen=True)
@@ -54,44 +53,56 @@ class Excess(Field):
         column, type = self.uses[0]
         values = block.parsed[column, type].values
         low, high = values.min() or 0, values.max() or 0
-        if low > -(2**53) and high < 2**53:  # type: ignore[operator]
+        if values.dtype == pl.Decimal or (low > -(2**53) and high < 2**53):  # type: ignore[operator]
             return pl.Series(dtype=pl.Null).extend_constant(None, len(values))
         parsed = replace(type, narrow=True).parse(block.cells[column])
         exact = parsed.values if parsed.narrow is None else parsed.narrow
         exact = exact.cast(pl.Int128, strict=False)
         excess = exact - exact.cast(pl.Float64).cast(pl.Int128, strict=False)
-        return excess.cast(pl.Float64).fill_null(0).set(values.cast(pl.Float64).abs() < 2**53, None)
+        is_small = (values.cast(pl.Float64).abs() < 2**53).fill_null(True)
+        return excess.cast(pl.Float64).fill_null(0).set(is_small, None)
+
+
+class Nanoseconds(Field):
+    """What each time of a column has beyond its microseconds."""
+
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        finer = dates.nanoseconds(unnamed(block.cells[self.uses[0][0]]))
+        return finer.cast(pl.Int16)
 
 
 def in_order(rank: Field) -> list[Field]:
     """The fields to compare, one after the other, to put records in the exact order of `rank`."""
     if isinstance(rank, Column) and rank.type.kind == "number":
         return [rank, Excess(uses=rank.uses)]
+    if isinstance(rank, Column) and rank.type.kind == "date":
+        return [rank, Nanoseconds(uses=rank.uses)]
     return [rank]
 
 
 @dataclass(frozen=True)
-class JsonCell(Field):
-    """A JSON field as JSON text, which keeps `"7"` apart from `7` and `1.10` from `1.1`."""
+class Tolerant(Field):
+    """A column's values. Cells that do not fit are missing, and are counted in `counter`."""
 
-    path: str = ""
-
-    def __call__(self, block: ParsedBlock) -> pl.Series:
-        return jsontext.member_column(block.json_members(), self.path)
-
-
-class JsonKey(Field):
-    """A JSON field's text. Parsing makes `1.1` of `1.10`, so decimals are looked up as typed."""
+    counter: str = ""
+    read_as: ColumnType = field(default_factory=ColumnType)
 
     def __call__(self, block: ParsedBlock) -> pl.Series:
-        (path, type), records = self.uses[0], block.cells[RECORD]
-        keys, name = block.parsed[path, type].values, shown(path).rpartition(".")[2]
-        ending = re.split(r"[^A-Za-z0-9_]", name)[-1]  # what comes before may be escaped
-        rows = records.str.contains(rf'{ending}"\s*:\s*-?[0-9]+[.eE]').arg_true()
-        if rows.is_empty():
-            return keys
-        typed = jsontext.member_column(jsontext.members(records[rows].to_list()), path)
-        return keys.clone().scatter(rows, type.without_nulls(jsontext.decoded(typed)))
+        values, _, bad = self.read_as.parse(block.cells[self.raw[0]])
+        if bad is not None and bad.any():
+            tally(self.counter, int(bad.sum()))
+        return values
+
+
+class Spelled(Field):
+    """Text that is in the order of a column's dates or times, followed by each cell as written."""
+
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        cells, values = unnamed(block.cells[self.uses[0][0]]), block.parsed[self.uses[0]].values
+        if values.dtype.is_temporal():
+            finer = dates.nanoseconds(cells).cast(pl.String).str.zfill(3)
+            values = values.cast(pl.Datetime("us")).dt.strftime("%FT%T%.6f") + finer
+        return values + "\x1f" + as_text(cells)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ import polars as pl
 from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Field
-from mrpatterns.errors import HookError, UsageError
+from mrpatterns.errors import DataError, HookError, UsageError
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.names import RECORD, ROW
+from mrpatterns.formats.names import ROW
+from mrpatterns.formats.paths import OBJECT
 from mrpatterns.formats.types.columns import ColumnType, as_text
 from mrpatterns.formats.types.python import as_column
 
@@ -31,19 +32,24 @@ class RecordDict(Field):
         ]
         return replace(self, types=types)
 
-    def dicts(self, cells: pl.DataFrame) -> Iterator[dict[str, Any]]:
+    def dicts(self, block: ParsedBlock, cells: pl.DataFrame) -> Iterator[dict[str, Any]]:
         if self.types is None:
-            return map(jsontext.load, cells[RECORD])
+            return map(jsontext.load, cells[OBJECT])
         names = [name for name, _ in self.types]
-        columns = [_leniently(cells[name], type) for name, type in self.types]
+        columns = [_leniently(block, cells, name, type) for name, type in self.types]
         return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
     def __call__(self, block: ParsedBlock) -> pl.Series:
-        return pl.Series(list(self.dicts(block.cells)), dtype=pl.Object)
+        return pl.Series(list(self.dicts(block, block.cells)), dtype=pl.Object)
 
 
-def _leniently(cells: pl.Series, type: ColumnType) -> list[Any]:
+def _leniently(block: ParsedBlock, frame: pl.DataFrame, name: str, type: ColumnType) -> list[Any]:
+    cells = frame[name]
     values, narrow, bad = type.parse(cells)
+    if type.claims and bad is not None:
+        for row, text in zip(frame[ROW].filter(bad), as_text(cells).filter(bad), strict=True):
+            if doubt := type.claims[0].doubt(text):
+                block.reject([row], doubt, skippable=False)
     result = _python_values(values, type)
     for better, rows in ((narrow, narrow is not None and narrow.is_not_null()), (cells, bad)):
         if better is not None and isinstance(rows, pl.Series):
@@ -53,6 +59,13 @@ def _leniently(cells: pl.Series, type: ColumnType) -> list[Any]:
 
 
 def _python_values(values: pl.Series, type: ColumnType) -> list[Any]:
+    if (
+        values.dtype in (pl.Date, pl.Datetime)
+        and values.dt.year().is_between(1, 9999).sum() < values.count()
+    ):
+        raise DataError(
+            "a date is outside the years 1 to 9999, which is all that Python has; use a formula"
+        )
     if type.kind != "nested" or values.dtype != pl.String:
         return values.to_list()
     return [_loaded(text) for text in values]
@@ -110,7 +123,7 @@ class Hook(Field):
             for values, (_, type) in zip(inputs, self.uses, strict=True)
         ]
         if self.record:
-            arguments.insert(self.record_position, self.record.dicts(cells))
+            arguments.insert(self.record_position, self.record.dicts(block, cells))
         function = self.function if arguments else lambda _: self.function()
         results: list[Any] = []
         try:
@@ -123,6 +136,10 @@ class Hook(Field):
         if self.result == "truth":
             return pl.Series(list(map(bool, results)), dtype=pl.Boolean)
         values = as_column(results, f"{self.name}() returns", as_keys=self.result == "key")
+        if values.dtype == pl.Binary:
+            raise UsageError(
+                f"{self.name}() returns bytes; make them text with .decode() or .hex()"
+            )
         if self.result == "number" and values.dtype in (pl.Null, pl.Boolean):
             return values.cast(pl.Int64)
         if self.result == "number" and not values.dtype.is_numeric():

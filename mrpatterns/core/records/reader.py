@@ -1,10 +1,11 @@
 """The first map of every flow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
+from mrpatterns.core.flow.frames import size_of
 from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Field
@@ -12,6 +13,8 @@ from mrpatterns.formats.detection.inputs import read_block
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.names import FILE, RECORD, ROW
+
+_DECODED_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,31 @@ class Reader:
 
     @property
     def python(self) -> bool:
-        return self.layout.python or any(field.python for field in self._everything)
+        decodes = self.layout.open_ended and self.columns and RECORD not in self.columns
+        return (
+            self.layout.python or bool(decodes) or any(field.python for field in self._everything)
+        )
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for field in self._everything for name in field.columns))
 
-    def __call__(self, source: Block | pl.DataFrame) -> pl.DataFrame:
+    def __call__(self, source: Block | pl.DataFrame) -> Iterator[pl.DataFrame]:
         columns = [name for name in self.columns if name not in (RECORD, FILE)]
         if isinstance(source, Block):
-            block = ParsedBlock(source, self.bad_records)
-            whole = RECORD in self.columns
-            block.cells = read_block(source, self.layout, columns, whole, block.reject)
+            reject = ParsedBlock(source, self.bad_records).reject
+            cells = read_block(source, self.layout, columns, RECORD in self.columns, reject)
         else:
-            block = ParsedBlock(None, self.bad_records)
-            cells = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
-            block.cells = source[[RECORD]].with_row_index(ROW).hstack(cells)
+            found = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
+            cells = source[[RECORD]].with_row_index(ROW).hstack(found)
+        # Parquet stores a repeated value once, so a small block can be large once it is decoded.
+        pieces = size_of(cells) // _DECODED_BYTES + 1 if self.layout.typed else 1
+        for some in cells.iter_slices(cells.height // pieces + 1) if pieces > 1 else [cells]:
+            block = ParsedBlock(source if isinstance(source, Block) else None, self.bad_records)
+            block.cells = some
+            yield self._fields_of(block)
+
+    def _fields_of(self, block: ParsedBlock) -> pl.DataFrame:
         if FILE in self.columns:
             block.cells = block.cells.hstack([_files(block).alias(FILE)])
         for condition in self.conditions:

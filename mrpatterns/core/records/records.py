@@ -18,8 +18,9 @@ from mrpatterns.core.flow.steps import Branch, InputBlocks
 from mrpatterns.core.formulas.tree import Node
 from mrpatterns.core.formulas.wording import split_alias, split_direction, star_in
 from mrpatterns.core.records.block import label_of
-from mrpatterns.core.records.fields import Cell, Field, JsonCell, Random, in_order
+from mrpatterns.core.records.fields import Cell, Column, Field, Random, Spelled, Tolerant, in_order
 from mrpatterns.core.records.hooks import Hook
+from mrpatterns.core.records.json_types import may_vary, settled
 from mrpatterns.core.records.reader import Reader
 from mrpatterns.core.records.result_sample import sampled
 from mrpatterns.core.records.values import Values
@@ -29,9 +30,11 @@ from mrpatterns.formats.jsonl import JsonLines, field_names
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.names import FILE, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.paths import key_step
+from mrpatterns.formats.paths import AS_JSON, OBJECT, key_step
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.inference import native
+
+_OBJECT = Cell("record", raw=[OBJECT])
 
 
 class Records:
@@ -77,7 +80,7 @@ class Records:
         """For JSON, this takes a pass over the records."""
         if not self.layout.open_ended:
             return self.columns
-        found = self._field_names(self.whole, self._sample.records)
+        found = self._field_names(_OBJECT, self._sample.objects)
         return list(dict.fromkeys([*self.columns, *found]))
 
     def _field_names(self, objects: Field, first: pl.Series) -> list[str]:
@@ -97,6 +100,12 @@ class Records:
         if isinstance(origin, InputBlocks) and isinstance(self._sample, InputSample):
             return origin.sample.input.size
         return None
+
+    @property
+    def files(self) -> list[str]:
+        """The names of the input's files, empty ones too."""
+        files = self._sample.input.files if isinstance(self._sample, InputSample) else []
+        return [file.label for file in files]
 
     @property
     def is_computed(self) -> bool:
@@ -140,9 +149,12 @@ class Records:
         formula, alias = split_alias(value)
         return value if alias is None else (alias, formula)
 
-    def typed(self, value: Any) -> Field:
-        """A number, a date or text, as the column or the expression has it."""
-        return self._values.field(value, "any")
+    def typed(self, value: Any, exact: bool = False) -> Field:
+        """A number, a date or text, as the column or the expression has it.
+
+        Parquet's decimals become floats, unless they are to be `exact`.
+        """
+        return self._values.field(value, "any", exact)
 
     def sort_keys(
         self, values: Sequence[Any], reverse: bool = False, name: str = "rank"
@@ -152,20 +164,43 @@ class Records:
         for value in values:
             is_sql = isinstance(value, str) and not self.has(value)
             key, descending = split_direction(value) if is_sql else (value, False)
-            typed = key if isinstance(key, Field) else self.typed(key)
+            typed = key if isinstance(key, Field) else self.typed(key, exact=True)
             keys += [(field, descending != reverse) for field in in_order(typed)]
         return SortKeys(keys, name)
 
-    def number(self, value: Any) -> Field:
+    def number(self, value: Any, exact: bool = False) -> Field:
         """A number; a record that has something else there is bad."""
-        return self._values.field(value, "number")
+        return self._values.field(value, "number", exact)
+
+    def tolerant(self, column: str, counter: str) -> Field:
+        """A column's values. One that does not fit is missing, and adds to a counter."""
+        type = replace(self._sample.type_of(column), exact=True)
+        return Tolerant(
+            column,
+            replace(type, json=False),
+            raw=[self._values.source_of(column)],
+            counter=counter,
+            read_as=type,
+        )
+
+    def spelled(self, field: Field) -> Field | None:
+        """For dates or times written as text: text in their order, `\\x1f`, and the cell."""
+        is_time = field.type.kind == "date" or any(type.clock for _, type in field.uses)
+        if (
+            not isinstance(field, Column)
+            or not is_time
+            or self._sample.dtype_of(field.uses[0][0].replace(RECORD, "line"))
+            not in (pl.String, pl.Datetime("ns"))
+        ):
+            return None
+        return Spelled(field.label, field.type, field.uses)
 
     def cell(self, column: str) -> Field:
         """A column to be written out again, with the same text."""
         source = self._values.source_of(column)
         if self.layout.open_ended and source not in (RECORD, FILE):
             type = replace(self.type_of(column), json=True)
-            return JsonCell(label_of(column), type, raw=[RECORD], python=True, path=column)
+            return Cell(label_of(column), type, raw=[column + AS_JSON])
         return Cell(label_of(column), self.type_of(column), raw=[source])
 
     def selected(self, value: Any) -> Field:
@@ -227,7 +262,7 @@ class Records:
         is_input = self._source.form.layout is None and isinstance(self._sample, InputSample)
         layout = self._sample.input.layout if is_input else self.layout  # type: ignore[attr-defined]
         reader = Reader(layout, self._conditions, named, self.bad_records())
-        wanted = ["whole records" if n == RECORD else label_of(n) for n in reader.columns]
+        wanted = ["whole records" if n in (RECORD, OBJECT) else label_of(n) for n in reader.columns]
         about = "take " + (", ".join(wanted) or "nothing but the rows")
         if self._conditions:
             about += "; keep where " + " and ".join(field.label for field in self._conditions)
@@ -239,6 +274,8 @@ class Records:
         """`fields`, and in `record` each record's `columns` (by new name) written in `layout`."""
         cells = {f"cell{index}": self.cell(name) for index, name in enumerate(columns.values())}
         types = {name: cell.type for name, cell in zip(columns, cells.values(), strict=True)}
+        if layout.quotes_text:
+            types = dict(zip(columns, self.json_types(*cells.values()), strict=True))
 
         def rendered(batch: pl.DataFrame) -> pl.DataFrame:
             named = [batch[cell].alias(name) for name, cell in zip(columns, cells, strict=True)]
@@ -247,10 +284,20 @@ class Records:
 
         return self.read(**fields, **cells).map(rendered)
 
+    def json_types(self, *fields: Field) -> list[ColumnType]:
+        """Types for writing these fields' cells to JSON, each as one JSON type. It takes a pass."""
+        types = {f"cell{index}": field.type for index, field in enumerate(fields)}
+        doubtful = {
+            name: field for name, field in zip(types, fields, strict=True) if may_vary(field.type)
+        }
+        if doubtful and not self.layout.typed:
+            types = settled(self.read(**doubtful), types)
+        return list(types.values())
+
     def read_as_json(self, **fields: Field) -> Flow:
         """`fields`, and in `record` each record as a JSON object."""
         if self.layout.open_ended:
-            return self.read(**fields, record=self.whole)
+            return self.read(**fields, record=_OBJECT)
         return self.read_as(JsonLines(), {name: name for name in self.columns}, **fields)
 
     def unchanged(self) -> Flow:
@@ -268,12 +315,13 @@ class Records:
 
     def bad_records(self) -> BadRecords:
         """For a step that finds bad records of its own, which --skip-bad then covers too."""
-        return BadRecords(self._sample.options.skip_bad, f"{self._number}.{self.launch.number()}")
+        reading = f"{self._number}.{self.launch.number()}"
+        return BadRecords(self._sample.options.skip_bad, reading, self.launch.keeps_rejects)
 
     def peek(self, field: Field) -> pl.Series:
         """The field's values in the first few records, to choose a default from."""
         reader = Reader(self.layout, self._conditions, {"value": field}, BadRecords(True, ""))
-        return reader(self._sample.records.head(200).to_frame(RECORD))["value"]
+        return next(reader(self._sample.records.head(200).to_frame(RECORD)))["value"]
 
     def described(self, field: Field) -> Field:
         """`field` with its type known. A function is tried on a few records to find that out."""

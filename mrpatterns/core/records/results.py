@@ -1,23 +1,27 @@
 """From the flow that a pattern returns to the form that the user asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.frames import from_bytes, to_bytes
 from mrpatterns.core.flow.steps import Branch, Constant
+from mrpatterns.core.records.json_types import may_vary, settled
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.result_sample import with_columns
-from mrpatterns.formats import jsontext
 from mrpatterns.formats.jsonl import field_names
 from mrpatterns.formats.layout import Types
 from mrpatterns.formats.names import FOLDER, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output, is_written_as
+from mrpatterns.formats.paths import AS_JSON, OBJECT
 from mrpatterns.formats.types.columns import ColumnType, as_text, as_values
+
+_MOST_CELLS = 1_000_000  # in one frame
 
 
 def for_output(flow: Flow, format: str | None, terminal: bool) -> tuple[Flow, Output]:
@@ -31,7 +35,11 @@ def for_output(flow: Flow, format: str | None, terminal: bool) -> tuple[Flow, Ou
     flow = _as_cells(flow)
     if target and target.typed:
         return _with_one_schema(flow), Output(target)
-    return flow, Output(target, types=flow.form.types, bars=form.bars)
+    types = flow.form.types
+    if target and target.quotes_text and any(map(may_vary, types.values())):
+        flow = flow.keep()
+        types = settled(flow, types)
+    return flow, Output(target, types=types, bars=form.bars)
 
 
 def as_frame(flow: Flow) -> pl.DataFrame:
@@ -49,12 +57,12 @@ def _as_cells(flow: Flow) -> Flow:
             if flow.form.columns_vary or len(flow.branches) > 1
             else flow
         )
-    split: Callable[[pl.Series, Sequence[str]], pl.DataFrame] = layout.cells
     if layout.open_ended:
         flow = flow.keep()
-        columns = _in_order(flow, lambda frame: field_names(frame[RECORD]))
+        columns = _in_order(
+            flow, lambda frame: field_names(layout.cells(frame[RECORD], [OBJECT]).to_series())
+        )
         types = dict.fromkeys(columns, ColumnType(json=True))
-        split = jsontext.member_columns
     elif layout.typed and not flow.form.unchanged:
         columns, types = list(layout.columns), dict(flow.form.types)
     else:
@@ -62,8 +70,18 @@ def _as_cells(flow: Flow) -> Flow:
         columns = list(layout.columns)
         types = {name: records.type_of(name) for name in columns}
 
-    def cells(frame: pl.DataFrame) -> pl.DataFrame:
-        return split(frame[RECORD], columns).hstack([c for c in frame if c.name == FOLDER])
+    wanted = [name + AS_JSON for name in columns] if layout.open_ended else columns
+
+    def cells(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        # A record may lack nearly all the fields, and still gets a cell for each.
+        for some in (
+            frame.iter_slices(max(_MOST_CELLS // max(len(columns), 1), 1))
+            if frame.height
+            else [frame]
+        ):
+            found = layout.cells(some[RECORD], wanted)
+            named = [column.alias(name) for column, name in zip(found, columns, strict=True)]
+            yield frame_of([*named, *(column for column in some if column.name == FOLDER)])
 
     taken_apart = flow.map(cells, "take the records apart", python=layout.open_ended)
     return taken_apart.as_table(types=types, summary=False)
@@ -112,6 +130,8 @@ def _with_one_schema(flow: Flow) -> Flow:
         seen = [shape[[name]] for shape, filled in shapes if name in filled]
         try:
             schema[name] = pl.concat(seen, how="vertical_relaxed").dtypes[0] if seen else default
+            if any(_has_lost_truths(each.dtypes[0], schema[name]) for each in seen):
+                schema[name] = pl.String()
         except pl.exceptions.PolarsError:
             schema[name] = pl.String()
     return flow.map(partial(_cast, types, schema))
@@ -126,3 +146,12 @@ def _cast(types: Types, schema: dict[str, pl.DataType], frame: pl.DataFrame) -> 
         return as_values(frame[name], type).cast(dtype)
 
     return frame_of(cast(name, dtype) for name, dtype in schema.items())
+
+
+def _has_lost_truths(own: Any, common: Any) -> bool:
+    """Whether true would become 1, at any depth."""
+    if isinstance(own, pl.List) and isinstance(common, pl.List):
+        return _has_lost_truths(own.inner, common.inner)
+    if isinstance(own, pl.Struct) and isinstance(common, pl.Struct):
+        return any(_has_lost_truths(f.dtype, common.to_schema()[f.name]) for f in own.fields)
+    return bool(own == pl.Boolean and common != pl.Boolean)

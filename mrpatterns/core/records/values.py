@@ -16,14 +16,14 @@ from mrpatterns.core.formulas.tree import Column as Mentioned
 from mrpatterns.core.formulas.tree import FormulaError, Node, path_in
 from mrpatterns.core.records.block import label_of
 from mrpatterns.core.records.expressions import Expression
-from mrpatterns.core.records.fields import Column, Field, JsonKey
+from mrpatterns.core.records.fields import Column, Field
 from mrpatterns.core.records.hooks import Hook, RecordDict
 from mrpatterns.errors import UsageError, excerpt, suggestion
 from mrpatterns.formats import paths
 from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.names import FILE, RECORD, fold
+from mrpatterns.formats.paths import OBJECT
 from mrpatterns.formats.text import LINE
-from mrpatterns.formats.types.columns import ColumnType
 
 # A hook that is called after its option, or nothing at all, is labelled by its parameters.
 _NO_LABELS = ("<lambda>", "group_by", "by", "select", "on")
@@ -70,34 +70,31 @@ class Values:
         """In any format, `line` is the record itself unless a column has that name."""
         return RECORD if column == LINE and LINE not in self.sample.columns else column
 
-    def field(self, value: Any, result: str) -> Field:
+    def field(self, value: Any, result: str, exact: bool = False) -> Field:
         """`result` is "key" (text as typed), "truth", "number", "any", or "cell" to be written."""
         if value is None:
             raise UsageError("an option that the pattern needs has no value; --help lists them")
         if isinstance(value, tuple):
-            return replace(self.field(value[1], result), label=value[0])
+            return replace(self.field(value[1], result, exact), label=value[0])
         if callable(value):
             return self._hook(value, result.replace("cell", "any"))
         column = self.column_of(value)
         if column is None or result == "truth":
-            return self._formula(value, column, result)
+            return self._formula(value, column, result, exact)
         type, label = self.sample.type_of(column, in_use=result != "key"), label_of(column)
         kinds = {"key": type.as_kind("text"), "number": type.as_kind("number")}
         use = kinds.get(result) or self.sample.ranked_type(column)
+        use = replace(use, exact=True) if exact and self.sample.layout.typed else use
         given = replace(use if result == "number" else type, json=False, key=result == "key")
-        is_json = self.sample.layout.open_ended and self.source_of(column) not in (RECORD, FILE)
-        if result == "key" and is_json and paths.STEP not in column:
-            decimals = type.kind == "number" and not (type.narrow or type.quoted)
-            return JsonKey(column, given, [(column, use)], [RECORD], python=decimals)
-        return Column(
-            label, given, [(self.source_of(column), use)], python=is_json and paths.STEP in column
-        )
+        if result == "key" and type.kind == "text":  # so that times are listed by the clock
+            given = replace(given, clock=abs(self.sample.clock_digits(column, in_use=False)))
+        return Column(label, given, [(self.source_of(column), use)])
 
     def record_dict(self) -> RecordDict:
         if self.sample.layout.open_ended:
-            return RecordDict(raw=[RECORD], python=True)
+            return RecordDict(raw=[OBJECT], python=True)
         columns = self.sample.columns
-        types = [(name, self._for_python(name, in_use=False)) for name in columns]
+        types = [(name, self.sample.type_for_python(name, in_use=False)) for name in columns]
         return RecordDict(raw=columns, python=True, types=types)
 
     def _require(self, name: str) -> str:
@@ -107,8 +104,10 @@ class Values:
         if column is None:
             known = self.sample.columns
             listed = ", ".join(known[:30]) + (", ..." if len(known) > 30 else "")
+            hint = "" if self.sample.layout.has_names else ". --parse REGEX makes columns of a line"
             raise UsageError(
-                f"there is no column {name!r}.{suggestion(name, known)} The columns are: {listed}"
+                f"there is no column {name!r}.{suggestion(name, known)} "
+                f"The columns are: {listed}{hint}"
             )
         return FILE if fold(name) == "file" and self.sample.shapeless else column
 
@@ -148,15 +147,25 @@ class Values:
         sample, type = self.sample, self.sample.type_of(name)
         if type.kind == "text" and not type.quoted and sample.holds_truths(name):
             type = type.as_kind("boolean")
+        type = replace(type, exact=True) if sample.dtype_of(name) == pl.Decimal else type
         dtype, is_code = sample.dtype_of(name), len(sample.code_widths(name)) == 1
         zoned = bool(
             getattr(dtype, "time_zone", None) or re.search("%#?z|Z|UTC|GMT", type.date_format or "")
         )
         clock = max(min(sample.clock_digits(name), 1), -1)
         described = (self.source_of(name), label_of(name), type, dtype, sample.item_type(name))
-        return Mentioned(*described, is_code, sample.has_words(name), clock, zoned), used
+        return Mentioned(
+            *described,
+            is_code,
+            sample.has_words(name),
+            clock,
+            sample.checked_type(name).claims,
+            zoned,
+        ), used
 
-    def _formula(self, value: str | Node | pl.Expr, column: str | None, result: str) -> Field:
+    def _formula(
+        self, value: str | Node | pl.Expr, column: str | None, result: str, exact: bool
+    ) -> Field:
         from mrpatterns.core.formulas import binding, formula, polars_calls
 
         with _explained(value):
@@ -173,13 +182,12 @@ class Values:
                     else wording.tree_of(value)
                 )
                 self._check_constant(tree, result)
-            compiled = formula.Formula(binding.bound(tree, self._mentioned, self.now), result)
+            compiled = formula.Formula(
+                binding.bound(tree, self._mentioned, self.now), result, exact
+            )
         raw = [column.name for column in compiled.columns]
-        python = compiled.python or (
-            self.sample.layout.open_ended and any(paths.STEP in n for n in raw)
-        )
         return Expression(
-            label, compiled.type, raw=raw, python=python, formula=compiled, text=label
+            label, compiled.type, raw=raw, python=compiled.python, formula=compiled, text=label
         )
 
     def _check_constant(self, tree: Node, result: str) -> None:
@@ -217,19 +225,11 @@ class Values:
                     column = self._require(name)
                 except UsageError as error:
                     raise UsageError(f"{label}() has a parameter {name!r}, but {error}") from None
-                uses.append((self.source_of(column), self._for_python(column)))
+                uses.append((self.source_of(column), self.sample.type_for_python(column)))
                 names.append(name)
         if names and getattr(function, "__name__", "") in _NO_LABELS:
             label = "_".join(names)
         return replace(hook, uses=uses, label="key" if label == "group_by" else label)
-
-    def _for_python(self, column: str, in_use: bool = True) -> ColumnType:
-        """A JSON string stays a string, as does a code such as `007`; the month `07` does not."""
-        type, widths = self.sample.type_of(column, in_use), self.sample.code_widths(column)
-        if type.kind == "text" and not type.quoted and self.sample.holds_truths(column):
-            return type.as_kind("boolean")
-        is_code = len(widths) == 1 and min(widths) > 2
-        return type.as_kind("text") if type.kind == "number" and (type.quoted or is_code) else type
 
 
 @contextmanager

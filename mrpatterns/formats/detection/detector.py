@@ -1,33 +1,37 @@
 """Deciding, at launch, how each file of an input is to be read."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import IO
+from typing import IO, Any
 
 from mrpatterns.errors import DataError, UsageError
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.dialect import best_dialect
+from mrpatterns.formats.detection.foreign import refuse_by_content, refuse_by_name
 from mrpatterns.formats.files.blocks import BOM, Block, Span, at_least_one, cut
 from mrpatterns.formats.files.decoding import NOT_UTF8, RECORD_LIMIT, Decoding, extensions
 from mrpatterns.formats.files.finding import File, FileAccess
 from mrpatterns.formats.html import Html
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout
-from mrpatterns.formats.logs import LOG_LINE, Log
+from mrpatterns.formats.logs import LOG_LINE, Log, W3cLog
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
+from mrpatterns.formats.parsed import ParsedLines, groups_in
 from mrpatterns.formats.text import LINE, Text
+from mrpatterns.formats.xml import ELEMENT, Xml
 
-FORMATS = ("text", "csv", "tsv", "jsonl", "log", "html", "parquet")
+FORMATS = ("text", "csv", "tsv", "jsonl", "log", "html", "xml", "parquet")
 # Two more that only patterns ask for: "bytes" is text that may hold invalid bytes, and
 # "documents" has one record a file, with the fields `name` and `text`.
 BY_EXTENSION = {
-    **{f".{name}": name for name in ("csv", "tsv", "jsonl", "html", "parquet")},
+    **{f".{name}": name for name in ("csv", "tsv", "jsonl", "html", "xml", "parquet")},
     **{".tab": "tsv", ".json": "jsonl", ".ndjson": "jsonl", ".htm": "html", ".xhtml": "html"},
 }
-_HEAD = 1 << 16
-_ARCHIVE = rb"\x1f\x8b|PK\x03\x04|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh[1-9]1AY&SY"
+_BY_LINE: dict[str | None, Any] = {"jsonl": JsonLines, "log": Log, "xml": Xml}
+HEAD = 1 << 16
 _ARRAY_OR_INDENTED = rb'\s*(?:\[\s*(?:\{\s*["}]|\]\s*$)|\{[ \t\r]*\n\s*"[^\n]*"\s*:)'
 
 
@@ -77,6 +81,15 @@ class Detector:
         extension, compression = extensions(file.path)
         format = self.options.format or BY_EXTENSION.get(extension)
         decoding = Decoding(compression, self.options.encoding)
+        refuse_by_name(file.label)
+        if format == "html" or (
+            self.options.visible_text and BY_EXTENSION.get(extension) == "html"
+        ):
+            decoding = replace(decoding, page="bytes" if format == "html" else "text")
+        if self.options.parse:
+            format = "text"
+        if format == "documents":
+            refuse_by_content(self._head(file, decoding), file.label)
         if format in ("html", "documents"):
             layout = Html() if format == "html" else JsonLines(("name", "text"))
             return Source(file, number, replace(decoding, document=name), layout)
@@ -88,69 +101,87 @@ class Detector:
                 parquet = Parquet.of(self.access.local_path(file), file.label)
             self._first.setdefault(".parquet", parquet)
             return Source(file, number, decoding, parquet)
-        if not head:
+        if not head.removeprefix(BOM):
             return None
         if head.startswith(b"PAR1\x15"):
             raise UsageError(f"{file.label} is Parquet, which has no lines; name a column to use")
-        if re.match(_ARCHIVE, head):
-            raise DataError(
-                f"{file.label} is compressed, or an archive such as a spreadsheet; only files "
-                "named .gz, .bz2 or .zst are unpacked, so unpack it first, or save it as CSV"
-            )
+        refuse_by_content(head, file.label)
         if head.startswith((b"\xff\xfe", b"\xfe\xff")) and b"\0" in head:
             raise DataError(f"{file.label}, line 1: {NOT_UTF8}")
         if _ends_lines_in_cr(head):
             decoding, head = replace(decoding, cr_lines=True), head.replace(b"\r", b"\n")
-        if format in ("jsonl", None) and re.match(_ARRAY_OR_INDENTED, head):
+        if format in ("jsonl", None) and _spans_lines(head):
             return Source(file, number, replace(decoding, array=True), JsonLines())
         earlier = self._first.get(extension)
-        found, skip = self._layout(head, format, earlier, file.label)
+        found, skip = self.layout(head, format, earlier, file.label)
         self._first.setdefault(extension, found)
         return Source(file, number, decoding, found, skip)
 
     def _head(self, file: File, decoding: Decoding) -> bytes:
         """The first whole lines."""
         with decoding.open(self.access.open(file), file.label) as stream:
-            head = stream.read(_HEAD)
-            if len(head) == _HEAD and head.count(b"\n") < 3 and head.count(b"\r") < 3:
-                head += stream.readline(RECORD_LIMIT) + stream.readline(_HEAD)
-            elif len(head) == _HEAD:
+            head = stream.read(HEAD)
+            if len(head) == HEAD and head.count(b"\n") < 3 and head.count(b"\r") < 3:
+                head += stream.readline(RECORD_LIMIT) + stream.readline(HEAD)
+            elif len(head) == HEAD:
                 head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-        return head.removeprefix(BOM)
+        return head
 
-    def _layout(
+    def layout(
         self, head: bytes, format: str | None, earlier: Layout | None, label: str
     ) -> tuple[Layout, int]:
-        options = self.options
+        """From a file's first lines: its layout, and how many lines are above its first record."""
+        options, after_bom, head = self.options, head.startswith(BOM), head.removeprefix(BOM)
+        if options.parse:
+            return ParsedLines(groups_in(options.parse), options.parse, options.comment), 0
         if earlier and not isinstance(earlier, Delimited):
             return earlier, 0
         if self._last_table and head.startswith(self._last_table[0]):
             return self._last_table[1:]
         raw_lines = re.findall(rb"[^\n]*\n|[^\n]+", head)
         lines = [line.decode(errors="replace") for line in raw_lines]
+        if format in (None, "log") and (w3c := W3cLog.of(lines)):
+            return w3c, 0
         is_table = options.delimiter or options.columns or options.header is not None or earlier
         format = format or (None if is_table else _format_of(lines))
         if format in ("text", "bytes"):
             return Text(comment=options.comment, lenient=format == "bytes"), 0
-        if format in ("jsonl", "log"):
-            return (JsonLines if format == "jsonl" else Log)(comment=options.comment), 0
+        if format in _BY_LINE:
+            return _BY_LINE[format](comment=options.comment), 0
         usual = {"csv": ",", "tsv": "\t"}.get(format or "", "," if is_table else None)
         if isinstance(earlier, Delimited) and not format:
             options = replace(options, delimiter=earlier.delimiter)
-        table = best_dialect(lines, options, usual)
+        has_extension = BY_EXTENSION.get(extensions(label)[0]) in ("csv", "tsv")
+        table = best_dialect(
+            lines, options, usual, has_extension=has_extension, after_bom=after_bom
+        )
         if table is None or (not usual and LINE in options.named and not table.shows_header):
             return Text(comment=options.comment), 0
         if b"\0" in raw_lines[0] or raw_lines[0].startswith((b"\xff\xfe", b"\xfe\xff")):
             raise DataError(f"{label}, line 1: {NOT_UTF8}")
-        by_extension = BY_EXTENSION.get(extensions(label)[0]) in ("csv", "tsv")
-        layout, skip = table.layout(label, by_extension, self.notes)
+        layout, skip = table.layout(label, usual is None, self.notes)
         above = b"".join(raw_lines[:skip])
         if layout.header_line is not None:
-            if layout.header_line.encode() not in above:
+            if "\ufffd" in layout.header_line and layout.header_line.encode() not in above:
                 raise DataError(f"{label}, line {skip}: {NOT_UTF8}")
             if above.endswith(b"\n"):
                 self._last_table = above, layout, skip
         return layout, skip
+
+
+def _spans_lines(head: bytes) -> bool:
+    """Whether JSON is an array, or starts with an object that goes on past its first line."""
+    text = head.decode("utf-8-sig", "replace").lstrip()
+    if re.match(_ARRAY_OR_INDENTED, text.encode()):
+        return True
+    if not re.match(r'\{\s*"', text):
+        return False
+    try:
+        return "\n" in text[: json.JSONDecoder(parse_int=str).raw_decode(text)[1]]
+    except json.JSONDecodeError as error:  # it may only be longer than the head
+        return len(head) > HEAD // 2 and error.pos >= len(text.rstrip()) and text.count("\n") > 1
+    except RecursionError:
+        return False
 
 
 def _ends_lines_in_cr(head: bytes) -> bool:
@@ -160,9 +191,13 @@ def _ends_lines_in_cr(head: bytes) -> bool:
 
 
 def _format_of(lines: list[str]) -> str | None:
-    """JSON Lines or a log, if most of the first lines say so."""
-    filled = [line.strip() for line in lines[:40] if line.strip() and not line.startswith("#")]
-    for format, shape in (("jsonl", r'\{\s*(?:".*)?\}$'), ("log", LOG_LINE)):
+    """JSON Lines, a log or XML, if most of the first lines say so."""
+    filled = [
+        line.strip()
+        for line in lines[:40]
+        if line.strip() and not line.startswith(("#", "<?", "</"))
+    ]
+    for format, shape in (("jsonl", r'\{\s*(?:".*)?\}$'), ("log", LOG_LINE), ("xml", ELEMENT)):
         if filled and 2 * sum(bool(re.match(shape, line)) for line in filled) >= len(filled):
             return format
     return None

@@ -4,16 +4,19 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from mrpatterns.errors import DataError, UsageError, excerpt
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.names import fold, free_name
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.quoting import UNCLOSED, last_record_end, well_quoted
-from mrpatterns.formats.types.inference import commonest_kind, kind_of
+from mrpatterns.formats.quoting import UNCLOSED, last_record_end, well_quoted, without_escapes
+from mrpatterns.formats.types.kinds import commonest_kind, kind_of
 
 _ROWS = 60
 _CUT_HEAD = 1 << 14  # lines with more characters than this may be only the start of their file
+_QUOTED = '"(?:[^"]|"")*"'
+_LOG_TIME = r"[^,]*\d\d:\d\d:\d\d,\d{3}[ \]]"  # log4j's and Python's, whose comma is no delimiter
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,22 @@ class Row:
 class Dialect:
     """The first lines of a file, read with one delimiter."""
 
-    def __init__(self, lines: Sequence[str], delimiter: str, options: InputOptions) -> None:
+    def __init__(
+        self,
+        lines: Sequence[str],
+        delimiter: str,
+        options: InputOptions,
+        has_extension: bool = False,
+        after_bom: bool = False,
+    ) -> None:
+        if options.escape:
+            lines = [
+                without_escapes(line.encode(), delimiter, options.escape).decode() for line in lines
+            ]
         self.lines, self.delimiter, self.options = lines, delimiter, options
+        self.has_extension = has_extension  # .csv or .tsv, which promises a header
+        self.after_bom, self.spaced = after_bom, self._is_spaced()
+        self.doubtful_header: Row | None = None
         if options.quotes is None:
             self.quoted = delimiter != "\t" or self._quotes_are_regular()
         else:
@@ -42,6 +59,16 @@ class Dialect:
         self.width = len(self.rows[0].cells) if self.rows else 0
         fitting = sum(len(row.cells) == self.width for row in self.rows)
         self.regularity = fitting / max(len(self.rows), 1)
+
+    def _is_spaced(self) -> bool:
+        """Whether a space follows every delimiter in most of the rows."""
+        bare = (re.sub(r'"[^"]*"', "x", line.rstrip()) for line in self.lines[:_ROWS])
+        rows = [row for row in bare if self.delimiter in row and not row.startswith("#")]
+        spaced = [
+            not re.search(f"{re.escape(self.delimiter)}[^ ]", row) and f"{self.delimiter} " in row
+            for row in rows
+        ]
+        return self.delimiter not in " \t" and 2 * sum(spaced) > len(spaced)
 
     def _rows(self, quoted: bool) -> list[Row]:
         """The first rows that hold anything."""
@@ -57,8 +84,12 @@ class Dialect:
                 yield line
 
         csv.field_size_limit(max(csv.field_size_limit(), 1 << 25))
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(feed(), delimiter=self.delimiter, quoting=quoting)  # type: ignore[arg-type]
+        reader = csv.reader(
+            feed(),
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+        )
         self.unreadable_line = None
         try:
             for cells in reader:
@@ -76,6 +107,7 @@ class Dialect:
         return "".join(self.lines[row.line : row.end]).rstrip("\r\n")
 
     def _is_well_quoted(self, text: str) -> bool:
+        text = re.sub(f"(?<={re.escape(self.delimiter)}) +", "", text) if self.spaced else text
         return '"' not in text or bool(re.match(well_quoted(self.delimiter), text.rstrip("\r\n")))
 
     @property
@@ -112,13 +144,25 @@ class Dialect:
 
     def _heads(self, row: Row, table: Sequence[Row]) -> bool:
         """Whether the last line to start with `#` is the table's header, and not a comment."""
-        if len(row.cells) < 2 or self.options.header is False:
+        if self.options.header is False:
             return False
         if table and self._is_header(table[0], table[1:]):
             return self._is_named(row) and not self._is_named(table[0])
+        if len(row.cells) < 2:
+            return self._heads_one_column(row, table)
+        if self.has_extension and self.delimiter == "\t":
+            return True
         # Edge lists have their column names in a comment, and prose has spaces after its commas.
         tight = self.delimiter not in "\t " and not any(c.startswith(" ") for c in row.cells)
         return tight or self._is_named(row)
+
+    def _heads_one_column(self, row: Row, table: Sequence[Row]) -> bool:
+        """Above words, `# name` is a name. More than that could be a remark."""
+        if self._is_named(row) or not (self.has_extension and table) or self.options.header:
+            return self._is_named(row)
+        if len(row.cells[0].split()) > 2 and not self.options.columns:
+            self.doubtful_header = row
+        return len(row.cells[0].split()) <= 2
 
     def _titles(self, rows: list[Row]) -> list[Row]:
         """Lone cells above a recognised header."""
@@ -160,23 +204,52 @@ class Dialect:
 
     @property
     def shows_header(self) -> bool:
-        return bool(self.rows) and self._is_header(self.rows[0], self.rows[1:])
+        return bool(self.rows) and (self.is_evident or self._is_header(self.rows[0], self.rows[1:]))
+
+    @property
+    def quotes_its_first_row(self) -> bool:
+        if not self.rows or self.rows[0].line or self.options.header is False:
+            return False
+        between = re.escape(self.delimiter) + " " * self.spaced
+        return bool(re.fullmatch(f"{_QUOTED}(?:{between}{_QUOTED})*", self._text(self.rows[0])))
+
+    @cached_property
+    def is_evident(self) -> bool:
+        """Whether only the first row is all in quotes, as we write a doubtful header."""
+        if not self.quotes_its_first_row:
+            return False
+        texts = [self._text(row) for row in self.rows[1:]]
+        if self.width == 1:  # or else the lines of a story that starts with speech
+            is_speech = self.rows[0].cells[0].endswith((".", "!", "?", ","))
+            is_prose = any(
+                re.search('[,;|\t"]', text) and not re.fullmatch(_QUOTED, text) for text in texts
+            )
+            if is_prose or (is_speech and not self.after_bom):
+                return False
+        needless = re.compile(r'"[^",;|\t\r\n]*[^",;|\s][^",;|\t\r\n]*"')
+        cells = (cell for text in texts for cell in re.findall(_QUOTED, text))
+        return self.after_bom or not any(map(needless.fullmatch, cells))
 
     def is_convincing(self) -> bool:
         """Whether lines with no extension to vouch for them are a table, not prose."""
         if self.delimiter == " ":  # spaces delimit only an edge list
             return self.regularity == 1 and all(c.isdigit() for r in self.rows for c in r.cells)
-        if self.is_named or (self.shows_header and self.regularity > 0.5):
+        if self.is_named or self.is_evident or (self.shows_header and self.regularity > 0.5):
             return True
         if self.width < 2 or self.regularity < 0.9:
             return False
         if self.delimiter == "\t":
             return any(row.cells[0].strip() for row in self.rows)
+        if self.spaced or all(re.match(_LOG_TIME, self._text(row)) for row in self.rows):
+            return False
         later = [cell for row in self.rows for cell in row.cells[1:] if kind_of(cell) != "number"]
         return 2 * sum(cell.startswith(" ") or not cell for cell in later) <= len(later)
 
-    def layout(self, label: str, by_extension: bool, notes: list[str]) -> tuple[Delimited, int]:
-        """The table's layout, and the number of lines above its first record."""
+    def layout(self, label: str, is_guess: bool, notes: list[str]) -> tuple[Delimited, int]:
+        """The table's layout, and the number of lines above its first record.
+
+        `is_guess` says that nothing but these lines makes the file a table.
+        """
         options, flag = self.options, self.options.prefix
         if not self.rows and self.unreadable_line:
             raise DataError(
@@ -187,6 +260,11 @@ class Dialect:
             raise DataError(f"{label}: its first {len(self.lines)} lines are blank or comments")
         if not self.rows:
             return Delimited(tuple(options.columns), self.delimiter), len(self.lines)
+        if row := self.doubtful_header:
+            raise UsageError(
+                f"{label}, line {row.line + 1}: this could be a comment or the header; say which "
+                f"with {flag}comment '#' or {flag}columns NAME\n  {excerpt(self._text(row))}"
+            )
         first = self.rows[0]
         text = self._text(first)
         header = options.header
@@ -198,7 +276,7 @@ class Dialect:
                     f"(--no-{flag[2:]}header keeps it): {excerpt(text, 60)}"
                 )
         elif header is None:
-            header = self.shows_header or by_extension
+            header = self.shows_header or self.has_extension
             reads_as_data = {("number", "number"), ("date", "date")}
             if (
                 not self.shows_header
@@ -225,14 +303,21 @@ class Dialect:
             shown = excerpt(self.lines[title.line].strip(), 60)
             notes.append(f"{label}: skipped the title on line {title.line + 1}: {shown}")
         names = options.columns or (_distinct(first.cells) if header else numbered(self.width))
+        guesses = {"table"} if is_guess and not header else set()
+        if self.delimiter == "\t" and options.quotes is None and not self.is_evident:
+            is_seen = any(re.search('(?:^|\t)"', self._text(row)) for row in self.rows)
+            guesses.add("quotes" if is_seen else "quotes, if any")
         layout = Delimited(
             tuple(names),
             self.delimiter,
             self.quoted,
             options.comment,
+            options.escape,
+            self.spaced,
+            frozenset(guesses),
             named=list(names) != numbered(self.width),
             header_line=text if header and not options.columns else None,
-            header_is_no_data=self._is_text_above_values(first, self.rows[1:]),
+            header_is_no_data=self.is_evident or self._is_text_above_values(first, self.rows[1:]),
         )
         return layout, first.end if header else first.line
 
@@ -249,23 +334,37 @@ def _distinct(cells: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def best_dialect(lines: Sequence[str], options: InputOptions, usual: str | None) -> Dialect | None:
+def best_dialect(
+    lines: Sequence[str],
+    options: InputOptions,
+    usual: str | None,
+    has_extension: bool = False,
+    after_bom: bool = False,
+) -> Dialect | None:
     """The likeliest reading. `usual` is the delimiter of a file that is known to be a table."""
+
+    def with_mark(mark: str) -> Dialect:
+        return Dialect(lines, mark, options, has_extension, after_bom)
+
     if options.delimiter:
-        return Dialect(lines, options.delimiter, options)
+        return with_mark(options.delimiter)
+    if lines and (quoted := re.match(f"{_QUOTED}([\t;|,]?)", "".join(lines[:5]))):
+        evident = with_mark(quoted[1] or usual or ",")
+        if evident.is_evident:
+            return evident
     # In a tie the comma comes last: it also turns up in numbers and in prose.
     text = "".join(lines)
     marks = [mark for mark in ("\t;|," if usual else "\t;|, ") if mark in text]
-    tables = [table for mark in marks if (table := Dialect(lines, mark, options)).width > 1]
+    tables = [table for mark in marks if (table := with_mark(mark)).width > 1]
     if not usual:
         tables = [table for table in tables if table.is_convincing()]
     # A lone column of values such as `a|b` is not a title above a table.
     tables = [t for t in tables if t.delimiter == usual or t.shows_header or not t.titles]
     if tables:
         return max(tables, key=lambda table: (table.regularity, not table.titles))
-    table = Dialect(lines, usual or ",", options)
+    table = with_mark(usual or ",")
     if usual:
         return table
     if table.regularity < 1:
-        table = Dialect(lines, "\t", options)
+        table = with_mark("\t")
     return table if table.width == 1 and table.shows_header else None

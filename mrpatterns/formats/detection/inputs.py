@@ -1,5 +1,6 @@
 """An input: the files behind some paths, read as one run of records with one set of columns."""
 
+import mimetypes
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,8 @@ from itertools import chain
 
 import polars as pl
 
-from mrpatterns.errors import UsageError
+from mrpatterns.errors import DataError, UsageError
+from mrpatterns.formats import jsontext
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.detector import BY_EXTENSION, Detector, Source
 from mrpatterns.formats.files import hive
@@ -34,7 +36,13 @@ class Input:
         files = [file for path in paths for file in access.find(path)]
         detector = Detector(access, options)
         pages = [file for file in files if _format_by_name(file) == "html"]
-        if pages and len(pages) < len(files) and (options.pages_only or options.format == "html"):
+        if pages and options.visible_text:
+            pages = [file for file in files if not _is_part_of_a_page(file)]
+        if (
+            pages
+            and len(pages) < len(files)
+            and (options.pages_only or options.visible_text or options.format == "html")
+        ):
             detector.notes.append(f"left out {len(files) - len(pages)} files that are not HTML")
             files = pages
         access.prefetch(files)
@@ -86,7 +94,12 @@ class Input:
         layouts = {source.layout for source in self.sources}
         if isinstance(first.layout, Parquet):
             schemas = (each.schema for each in layouts if isinstance(each, Parquet))
-            schema = pl.concat(map(pl.Schema.to_frame, schemas), how="diagonal_relaxed").schema
+            try:
+                schema = pl.concat(map(pl.Schema.to_frame, schemas), how="diagonal_relaxed").schema
+            except pl.exceptions.PolarsError as error:
+                raise DataError(
+                    f"{self.label}: its files' columns differ in type ({error})"
+                ) from None
             return Parquet(tuple(columns), tuple(schema[name] for name in columns))
         if isinstance(first.layout, Delimited) and len(layouts) > 1:
             kept = first.layout.header_line if len(columns) == len(first.layout.columns) else None
@@ -95,24 +108,25 @@ class Input:
 
     def _with_folder_columns(self, layout: Layout) -> Layout:
         """Spark and pandas keep a partition's key only in the names of its KEY=VALUE folders."""
-        if not isinstance(layout, Delimited | Parquet):
+        if not (isinstance(layout, Delimited | Parquet) or layout.format == "jsonl"):
             return layout
         found = [hive.values_in(s.file.path.removeprefix(s.file.root)) for s in self.sources]
+        # Our own parts have whole records. Their folders may be named after a formula.
+        are_ours = all(re.search(r"/part-\d{5}(-1)*\.\w+$", s.file.path) for s in self.sources)
         for name in dict.fromkeys(name for values in found for name in values):
-            if fold(name) in map(fold, layout.columns):
+            is_wanted = not are_ours or fold(name) in self.options.named
+            if not is_wanted or fold(name) in map(fold, layout.columns):
                 continue
-            if fold(name) not in self.options.named:
-                self.notes.append(
-                    f"{name} is only in the folders' names; it is a column if the command names it"
-                )
-            elif isinstance(layout, Parquet):
-                texts = (values.get(name) or "0" for values in found)
-                whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", text) for text in texts)
+            texts = (values.get(name) or "0" for values in found)
+            whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", text) for text in texts)
+            if isinstance(layout, Parquet):
                 dtypes = (*layout.dtypes, pl.Int64() if whole else pl.String())
                 layout = Parquet((*layout.columns, name), dtypes)
-            else:
+            elif isinstance(layout, Delimited):
                 columns = (*layout.columns, name)
                 layout = replace(layout, columns=columns, quoted=True, header_line=None)
+            else:
+                layout = replace(layout, folder_keys=(*layout.folder_keys, (name, whole)))
         return layout
 
     @property
@@ -142,12 +156,16 @@ def read_block(
     if block.oversized:
         reject([0], TOO_LONG)
         data, lines = b"", 0
+    if common.folder_keys:
+        records = _with_folder_keys(block, common, own.read(data, lines, [], True, reject))
+        return records.hstack(own.cells(records[RECORD], columns).get_columns() if columns else [])
     rewritten = whole and own != common and isinstance(own, Delimited | Parquet)
     wanted = list(dict.fromkeys([*common.columns, *columns])) if rewritten else columns
-    present = [name for name in wanted if own.open_ended or column_of(name) in own.columns]
+    known = set(own.columns)
+    present = [name for name in wanted if own.open_ended or column_of(name) in known]
     frame = own.read(data, lines, present, whole and not rewritten, reject)
-    for name in wanted:
-        if name not in present:
+    for name in wanted if len(present) < len(wanted) else ():
+        if name not in frame.columns:
             cells = pl.Series(
                 [hive.values_in(s.file).get(name) for s in block.spans], dtype=pl.String
             )
@@ -155,13 +173,36 @@ def read_block(
                 cells = cells.cast(common.dtype_of(name), strict=False)
             frame = frame.hstack([block.by_span(cells, frame[ROW]).alias(name)])
     if rewritten:
-        records = common.render(frame_of(frame[name] for name in common.columns), {})
-        frame = frame_of([frame[ROW], *(frame[name] for name in columns), records.alias(RECORD)])
+        texts = common.render(frame_of(frame[name] for name in common.columns), {})
+        frame = frame_of([frame[ROW], *(frame[name] for name in columns), texts.alias(RECORD)])
     return frame
+
+
+def _with_folder_keys(block: Block, common: Layout, frame: pl.DataFrame) -> pl.DataFrame:
+    """JSON records, with each key of their folders that they lack."""
+    records = frame[RECORD]
+    for name, is_integer in common.folder_keys:
+        values = pl.Series([hive.values_in(s.file).get(name) for s in block.spans], dtype=pl.String)
+        cells = block.by_span(
+            values.cast(pl.Int64, strict=False) if is_integer else values, frame[ROW]
+        )
+        lacks = pl.Series(
+            [name not in each for each in jsontext.members(records.to_list())], dtype=pl.Boolean
+        )
+        added = common.splice(records, common.render(frame_of([cells.alias(name)]), {}))
+        records = added.zip_with(lacks, records)
+    return frame.with_columns(records.alias(RECORD))
 
 
 def _format_by_name(file: File) -> str | None:
     return BY_EXTENSION.get(extensions(file.path)[0])
+
+
+def _is_part_of_a_page(file: File) -> bool:
+    kind = mimetypes.guess_type(file.path)[0] or ""
+    return kind.startswith(("image/", "font/", "audio/", "video/")) or kind.endswith(
+        ("css", "javascript")
+    )
 
 
 def _check_alike(first: Source, other: Source, flag: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
 
@@ -12,15 +12,18 @@ from mrpatterns.errors import UsageError
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.detection.inputs import Input, read_block
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
-from mrpatterns.formats.jsonl import JsonLines, field_names
+from mrpatterns.formats.jsonl import field_names
 from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.lines import join_lines
 from mrpatterns.formats.names import FILE, RECORD, fold, unnamed
 from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
-from mrpatterns.formats.paths import EACH, column_of, shown
+from mrpatterns.formats.paths import EACH, OBJECT, column_of, shown
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types import clocks, numbers
-from mrpatterns.formats.types.columns import ColumnType, Kind, as_text
-from mrpatterns.formats.types.inference import infer, is_settled, kind_of, native
+from mrpatterns.formats.types.claims import FEW, ClocksAgree, HasNoCodes, IsText
+from mrpatterns.formats.types.columns import ColumnType, as_text
+from mrpatterns.formats.types.inference import infer, is_settled, native
+from mrpatterns.formats.types.kinds import Kind, kind_of
 
 _BYTES, _FILES, _VALUES = 1 << 18, 8, 5000
 
@@ -31,6 +34,7 @@ class RecordSample:
     def __init__(self, layout: Layout, options: InputOptions, known: Types | None = None) -> None:
         self.layout, self.options = layout, options
         self._types = dict(known or {})
+        self._texts: dict[str, pl.Series] = {}
 
     @cached_property
     def records(self) -> pl.Series:
@@ -39,7 +43,7 @@ class RecordSample:
     @cached_property
     def columns(self) -> list[str]:
         known = self.layout.columns
-        return list(known) if known or not self.layout.open_ended else field_names(self.records)
+        return list(known) if known or not self.layout.open_ended else field_names(self.objects)
 
     @property
     def shapeless(self) -> bool:
@@ -72,15 +76,24 @@ class RecordSample:
             return as_text(self.records)
         if self.records.is_empty() and not self.layout.typed:
             return pl.Series([], dtype=pl.String)
-        if self.layout.open_ended:  # to the letter, so that 7.0 does not pass for an integer
-            return unnamed(jsontext.decoded(jsontext.member_column(self._members, column)))
+        if self.layout.open_ended:
+            return jsontext.decoded(jsontext.compact(self._json(column)))
         if column in self.columns:
             return unnamed(self._table[column])
         return unnamed(self.layout.cells(self.records, [column]).to_series())
 
     @cached_property
-    def _members(self) -> list[dict[str, Any]]:
-        return jsontext.members(self.records.to_list())
+    def objects(self) -> pl.Series:
+        """Open-ended records as JSON objects."""
+        return unnamed(self.layout.cells(self.records, [OBJECT]).to_series())
+
+    def _json(self, column: str) -> pl.Series:
+        """The JSON text of a field. All those at the top are found at once."""
+        if column not in self._texts:
+            names = self.columns if column in self.columns else [column]
+            found = jsontext.member_columns(join_lines(self.objects), len(self.objects), names)
+            self._texts |= {text.name: unnamed(text) for text in found}
+        return self._texts[column]
 
     @cached_property
     def _table(self) -> pl.DataFrame:
@@ -121,15 +134,40 @@ class RecordSample:
         """The type by which to put the column in order, which for times is not plain text."""
         if (digits := self.clock_digits(column)) < 0:
             raise UsageError(clocks.mixed_message(shown(column)))
-        return replace(self.type_of(column), clock=digits)
+        return replace(self.checked_type(column), clock=digits)
 
-    def clock_digits(self, column: str) -> int:
+    def checked_type(self, column: str) -> ColumnType:
+        """The type, with the claims that ranking a column of text rests on."""
+        type, cells = self.type_of(column), self._cells(column)
+        if type.kind != "text" or self._declared(column) or self.layout.typed or column == FILE:
+            return type
+        distinct = type.without_nulls(cells).drop_nulls().unique(maintain_order=True)
+        if self.clock_digits(column) > 0:
+            shapes = distinct.filter(distinct.str.replace_all("[0-9]", "0").is_first_distinct())
+            times = sorted(shapes, key=lambda cell: ":" not in cell)
+            return replace(type, claims=(ClocksAgree(shown(column), tuple(times)),))
+        few = len(distinct) <= FEW
+        return replace(type, claims=(IsText(shown(column), tuple(distinct)),)) if few else type
+
+    def type_for_python(self, column: str, in_use: bool = True) -> ColumnType:
+        """A JSON string stays a string, as does a code such as `007`; the month `07` does not."""
+        type, widths = self.type_of(column, in_use), self.code_widths(column)
+        if type.kind == "text" and not type.quoted and self.holds_truths(column):
+            return type.as_kind("boolean")
+        if type.kind != "number":
+            return self.checked_type(column) if in_use else type
+        if type.quoted or (len(widths) == 1 and min(widths) > 2):
+            return type.as_kind("text")
+        is_guess = not self._declared(column) and max(widths, default=0) < 3
+        return replace(type, claims=(HasNoCodes(shown(column)),)) if is_guess else type
+
+    def clock_digits(self, column: str, in_use: bool = True) -> int:
         """As `clocks.digits`, but negative if 4:13 could mean two things there."""
-        type = self.type_of(column)
+        type = self.type_of(column, in_use)
         if type.kind != "text" or self._declared(column):
             return 0
         cells = type.without_nulls(as_text(self._cells(column)))
-        return -1 if (digits := clocks.digits(cells)) and clocks.is_mixed(cells) else digits
+        return -digits if (digits := clocks.digits(cells)) and clocks.is_mixed(cells) else digits
 
     def item_type(self, column: str) -> ColumnType | None:
         """The type of the elements, if the column holds lists."""
@@ -187,11 +225,11 @@ class RecordSample:
             latest = infer(values, options, kind)
             if latest and options.declared(shown(column)) in ("decimal", "timestamp"):
                 latest = replace(latest, narrow=False)
-            if latest and latest.kind == "number" and latest.decimal is None:
+            if latest and latest.kind == "number" and not latest.decimal and latest.doubtful == ",":
                 # Among semicolons, 1.500 is as likely to be in the thousands.
-                if getattr(self.layout, "delimiter", "") == ";":
+                if (delimiter := getattr(self.layout, "delimiter", "")) == ";":
                     latest = replace(latest, decimal=self._decimal_mark, doubtful=",.")
-                elif not latest.narrow:
+                elif not latest.narrow and (delimiter != "," or not is_settled(latest, values)):
                     latest = replace(latest, decimal=self._decimal_mark)
             if latest and is_settled(latest, values) and (found is None or _decides(latest)):
                 return self._as_in_json(column, latest, values, kind), True
@@ -208,7 +246,7 @@ class RecordSample:
 
     def written(self, column: str) -> pl.Series:
         """The first values of a JSON field, as JSON text."""
-        written = unnamed(jsontext.member_column(self._members[:500], column))
+        written = self._json(column).drop_nulls().head(500)
         return written.filter(written != "null")
 
     def _is_bare_json(self, column: str) -> bool:
@@ -218,7 +256,7 @@ class RecordSample:
         self, column: str, found: ColumnType, values: Sequence[str], declared: Kind | None
     ) -> ColumnType:
         """JSON says itself what is a string, a truth value or nested."""
-        if declared or not isinstance(self.layout, JsonLines):
+        if declared or not self.layout.quotes_text:
             return found
         written = self.written(column)
         if found.kind == "text" and set(values) <= {"true", "false"}:

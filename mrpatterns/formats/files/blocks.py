@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import IO, Any
 
 import polars as pl
@@ -11,7 +12,9 @@ from mrpatterns.errors import DataError, excerpt
 from mrpatterns.formats.files.decoding import RECORD_LIMIT, TOO_LONG
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.lines import count
+from mrpatterns.formats.names import RECORD
 from mrpatterns.formats.quoting import UNCLOSED
+from mrpatterns.formats.types.columns import as_text
 
 BOM = b"\xef\xbb\xbf"
 
@@ -46,15 +49,22 @@ class Block:
     def lines(self) -> int:
         return sum(span.lines for span in self.spans)
 
-    def place(self, row: int) -> str:
-        """Where a line of this block is, for a message. A later split knows no line numbers."""
+    def _span_of(self, row: int) -> tuple[Span, int | None]:
+        """With the row's line in its file. A later split knows no line numbers."""
         for span in self.spans:
             if row < span.lines:
                 break
             row -= span.lines
-        if span.start or not span.unit:
-            return span.file
-        return f"{span.file}, {span.unit} {span.line + row}"
+        return span, None if span.start or not span.unit else span.line + row
+
+    def file_and_line(self, row: int) -> tuple[str, int | None]:
+        span, line = self._span_of(row)
+        return span.file, line
+
+    def place(self, row: int) -> str:
+        """Where a line of this block is, for a message."""
+        span, line = self._span_of(row)
+        return span.file if line is None else f"{span.file}, {span.unit} {line}"
 
     def by_span(self, values: pl.Series, rows: pl.Series) -> pl.Series:
         """For each of these lines, the one of `values` that goes with its span."""
@@ -66,7 +76,30 @@ class Block:
     def text(self, row: int) -> str:
         if not (isinstance(self.data, bytes) and self.spans[0].unit):
             return ""
-        return excerpt(self.data.split(b"\n", row + 1)[row].removesuffix(b"\r"))
+        return excerpt(self._lines[row].removesuffix(b"\r"))
+
+    def record(self, row: int) -> str:
+        """All of the record that starts on this line. Invalid bytes are escaped."""
+        if self.layout.typed:
+            return str(as_text(self._rows[row : row + 1]).item())
+        text = b""
+        for line in (
+            map(self._lines.__getitem__, range(row, self.lines))
+            if self.layout.multiline
+            else [self._lines[row]]
+        ):
+            text += line + b"\n"
+            if self.layout.boundary(text) == len(text):
+                break
+        return text.removesuffix(b"\n").removesuffix(b"\r").decode(errors="backslashreplace")
+
+    @cached_property
+    def _lines(self) -> list[bytes]:
+        return list(self.data.split(b"\n"))
+
+    @cached_property
+    def _rows(self) -> pl.Series:
+        return self.layout.read(self.data, self.lines, [], True, lambda *_, **__: None)[RECORD]
 
 
 def cut(

@@ -12,6 +12,7 @@ from typing import IO, cast
 
 from mrpatterns.errors import DataError
 from mrpatterns.formats.files.finding import as_stream
+from mrpatterns.formats.pages import page_of
 
 RECORD_LIMIT = 16 << 20
 TOO_LONG = "the record is longer than 16 MB"
@@ -29,7 +30,11 @@ def extensions(path: str) -> tuple[str, str]:
     ('.csv', '.gz')
     """
     stem, last = os.path.splitext(path.lower())
-    return (os.path.splitext(stem)[1], last) if last in (".gz", ".bz2", ".zst") else (last, "")
+    return (
+        (os.path.splitext(stem)[1], last)
+        if last in (".gz", ".bz2", ".zst", ".deflate")
+        else (last, "")
+    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Decoding:
     cr_lines: bool = False  # lines end in a lone CR
     array: bool = False  # one JSON array, or indented objects, to be read as JSON Lines
     document: str | None = None  # the whole file is one record, with this name
+    page: str | None = None  # for a web page: "text" for what it shows, "bytes" to be parsed later
 
     @property
     def plain(self) -> bool:
@@ -62,9 +68,25 @@ class Decoding:
                 stream = as_stream(_cr_to_lf(stream))
             if self.array:
                 stream = as_stream(_json_values(stream, label))
+            if self.page == "text":
+                text = page_of(self._whole(stream, label), label)["text"]
+                stream = io.BytesIO(f"{text}\n".encode() if text else b"")
             if self.document is not None:
-                stream = io.BytesIO(_document(stream, self.document, label))
+                content = self._whole(stream, label)
+                # Latin-1 carries any bytes through JSON, for a page to name its own encoding.
+                text = content.decode(
+                    "latin-1" if self.page == "bytes" else "utf-8-sig", "surrogateescape"
+                )
+                line = json.dumps({"name": self.document, "text": text}, ensure_ascii=False) + "\n"
+                stream = io.BytesIO(line.encode(errors="surrogateescape"))
             yield stream
+
+    def _whole(self, stream: IO[bytes], label: str) -> bytes:
+        content = stream.read(RECORD_LIMIT + 1)
+        if len(content) > RECORD_LIMIT:
+            raise DataError(f"{label}: the file is read as one record, and {TOO_LONG}")
+        # After --encoding it is UTF-8, and a BOM overrules what a page says of itself.
+        return codecs.BOM_UTF8 + content if self.encoding and self.page else content
 
 
 def _decompressed(stream: IO[bytes], compression: str, label: str) -> Iterator[bytes]:
@@ -72,6 +94,8 @@ def _decompressed(stream: IO[bytes], compression: str, label: str) -> Iterator[b
         from isal import igzip
 
         stream = cast(IO[bytes], igzip.GzipFile(fileobj=stream))  # type: ignore[no-untyped-call]
+    elif compression == ".deflate":
+        stream = as_stream(_inflated(stream))
     elif compression == ".bz2":
         import bz2
 
@@ -85,6 +109,20 @@ def _decompressed(stream: IO[bytes], compression: str, label: str) -> Iterator[b
             yield chunk
     except Exception as error:  # each library has error classes of its own
         raise DataError(f"{label}: the archive is damaged or cut short ({error})") from None
+
+
+def _inflated(stream: IO[bytes]) -> Iterator[bytes]:
+    """Hadoop's default codec: any number of zlib streams."""
+    import zlib
+
+    inflater, data = zlib.decompressobj(), b""
+    while data := data or stream.read(_CHUNK):
+        inflater = zlib.decompressobj() if inflater.eof else inflater
+        yield inflater.decompress(data, _CHUNK)
+        data = inflater.unused_data or inflater.unconsumed_tail
+    yield inflater.flush()
+    if not inflater.eof:
+        raise EOFError("it ends too soon")
 
 
 def _transcoded(stream: IO[bytes], encoding: str, label: str) -> Iterator[bytes]:
@@ -133,11 +171,3 @@ def _json_values(stream: IO[bytes], label: str) -> Iterator[bytes]:
                 f"{label}, line {line}: the JSON that starts here is broken, cut short, "
                 "over 16 MB or nested too deep"
             )
-
-
-def _document(stream: IO[bytes], name: str, label: str) -> bytes:
-    content = stream.read(RECORD_LIMIT + 1)
-    if len(content) > RECORD_LIMIT:
-        raise DataError(f"{label}: the file is read as one record, and {TOO_LONG}")
-    fields = {"name": name, "text": content.decode("utf-8-sig", "surrogateescape")}
-    return json.dumps(fields, ensure_ascii=False).encode(errors="surrogateescape") + b"\n"

@@ -7,13 +7,18 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
-from mrpatterns.errors import UsageError
+from mrpatterns.errors import DataError, UsageError
 
 STDIN = "-"
+_TABLES = {
+    "a Delta": "_delta_log(?:/|$)",
+    "an Iceberg": r"metadata/[^/]*\.metadata\.json",
+    "a Hudi": r"\.hoodie(?:/|$)",
+}
 
 
 @dataclass(frozen=True)
@@ -32,8 +37,27 @@ def is_uri(path: str) -> bool:
 
 
 def is_hidden(relative_path: str) -> bool:
-    """Hadoop's rule, which leaves out `_SUCCESS` and checksum files."""
-    return any(name.startswith(("_", ".")) for name in relative_path.split("/"))
+    """Spark's rule, which leaves out `_SUCCESS` and checksum files, but not `_day=1`."""
+    names = relative_path.split("/")
+    return any(name.startswith(".") or (name.startswith("_") and "=" not in name) for name in names)
+
+
+def check_folder(folder: str, paths: Iterable[str]) -> None:
+    """Refuse a folder whose files are not simply its data. `paths` include the hidden ones."""
+    paths = list(paths)
+    for name, mark in _TABLES.items():
+        if any(re.search(f"(?:^|/){mark}", path) for path in paths):
+            raise DataError(
+                f"{folder} is {name} table, whose files include deleted rows; "
+                "export it as plain Parquet first"
+            )
+    found = (re.match(r"(|.*?/)_temporary(?:/|$)", path) for path in paths)
+    for parent in sorted({match[1] for match in found if match}):
+        if parent + "_SUCCESS" not in paths:
+            raise DataError(
+                f"{folder.rstrip('/')}/{parent}_temporary is left by a job that did not finish, "
+                "or is still running"
+            )
 
 
 def as_stream(chunks: Iterator[bytes]) -> IO[bytes]:
@@ -100,30 +124,51 @@ class FileAccess:
             raise UsageError(f"{path} needs a runner that reaches it: -r hadoop, emr or spark")
         found = [path]
         if not os.path.exists(self.absolute(path)):
-            found = sorted(glob.glob(path, root_dir=self._directory, recursive=True))
+            found = self._matches(path)
         if not found:
             raise UsageError(f"{path}: no such file or folder")
         if found != [path]:
             found = [match for match in found if not is_hidden(os.path.basename(match))]
         # A recursive glob matches a folder and also what it holds.
-        files = {file.path: file for match in found for file in self._walk(match, None)}
+        files = {file.path: file for match in found for file in self._files_of(match)}
         return list(files.values())
 
     def absolute(self, path: str) -> str:
         return os.path.join(self._directory, path)
 
-    def _walk(self, path: str, root: str | None) -> Iterator[File]:
+    def _matches(self, pattern: str) -> list[str]:
+        """Python's glob passes over a folder that it may not list, so try each on the way."""
+        levels = pattern.split("/")
+        for depth in (depth for depth, level in enumerate(levels) if glob.has_magic(level)):
+            above = "/".join([*levels[: depth + (levels[depth] == "**")], ""])
+            for folder in glob.glob(above, root_dir=self._directory, recursive=True):
+                self._names_in(folder)
+        return sorted(glob.glob(pattern, root_dir=self._directory, recursive=True))
+
+    def _names_in(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.absolute(folder)))
+        except OSError as error:
+            raise UsageError(f"{folder}: {error.strerror}") from None
+
+    def _files_of(self, path: str) -> list[File]:
+        found = list(self._walk(path, None))
+        check_folder(path, (p.removeprefix(path).lstrip("/") for p, _ in found if p != path))
+        return [file for _, file in found if file]
+
+    def _walk(self, path: str, root: str | None) -> Iterator[tuple[str, File | None]]:
+        """Each path, with its file unless it is hidden."""
         try:
             status = os.stat(self.absolute(path))
         except OSError as error:  # a link to nowhere, say
             raise UsageError(f"{path}: {error.strerror}") from None
         if not stat.S_ISDIR(status.st_mode):
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
-            yield File(path, size, root or os.path.dirname(path))
+            yield path, File(path, size, root or os.path.dirname(path))
             return
-        for name in sorted(os.listdir(self.absolute(path))):
-            if not is_hidden(name):
-                yield from self._walk(os.path.join(path, name), root or path)
+        for name in self._names_in(path):
+            inner = os.path.join(path, name)
+            yield from [(inner, None)] if is_hidden(name) else self._walk(inner, root or path)
 
     def use_copy(self, file: File, copy: str) -> None:
         """From now on, read `file` from a copy on this machine."""

@@ -13,16 +13,22 @@ MISSING = "__HIVE_DEFAULT_PARTITION__"
 
 
 def _quoted(text: str, guarded: bool) -> str:
-    """`guarded` also escapes the first character, which keeps a name from meaning something."""
-    return f"%{ord(text[0]):02X}{quote(text[1:], safe='')}" if guarded else quote(text, safe="")
+    """`guarded` also escapes the first character, which keeps a name from meaning something.
+
+    Spark would read the escaped bytes of `ü` as two characters, so only ASCII is escaped.
+    """
+    escaped = "".join(quote(each, safe="") if each.isascii() else each for each in text[guarded:])
+    return f"%{ord(text[0]):02X}{escaped}" if guarded else escaped
 
 
 def _escaped(text: str, limit: int, guarded: bool) -> str:
     name = _quoted(text, guarded)
-    if len(name) <= limit:
+    if len(name.encode()) <= limit:
         return name
     start = text[:limit]
-    while len(_quoted(start, guarded)) > limit - 33:  # whole characters, so that it still decodes
+    while (
+        len(_quoted(start, guarded).encode()) > limit - 33
+    ):  # whole characters, so that it still decodes
         start = start[:-1]
     # A + is otherwise always escaped, so no other value can have this name.
     return f"{_quoted(start, guarded)}+{hashlib.sha256(text.encode()).hexdigest()[:32]}"
@@ -54,8 +60,8 @@ def folder(name: str, value: str | None) -> str:
     ('%5Fid=..%2Fx', 'city=__HIVE_DEFAULT_PARTITION__')
     """
     key = _escaped(name, 64, guarded=name.startswith(("_", ".")))
-    if value is None:
-        return f"{key}={MISSING}"
+    if not value:  # the dot keeps the rows of an empty string in files of their own
+        return f"{key}={MISSING}" + "/." * (value == "")
     return f"{key}={_escaped(value, 180, guarded=value.upper() in (MISSING, 'NULL'))}"
 
 

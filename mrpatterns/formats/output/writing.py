@@ -1,20 +1,21 @@
 """Writing results: to a stream, or as the part files of a folder."""
 
-import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby
-from typing import Any
 
 import polars as pl
 
 from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.files import hive
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import join_lines
 from mrpatterns.formats.names import FOLDER, RECORD
 from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.output.headers import headed
+from mrpatterns.formats.output.parquet import parquet_chunks
 from mrpatterns.formats.output.terminal import AlignedTable
 from mrpatterns.formats.parquet import Parquet
 
@@ -44,7 +45,9 @@ class Output:
     types: Types = field(default_factory=dict)
     bars: str | None = None
 
-    def chunks(self, frames: Iterable[pl.DataFrame], part: bool = False) -> Iterator[bytes]:
+    def chunks(
+        self, frames: Iterable[pl.DataFrame], part: bool = False, folder: str = ""
+    ) -> Iterator[bytes]:
         """A `part` has to describe itself, so it gets a header even if the input had none."""
         frames = iter(frames)
         if (first := next(frames, None)) is None:
@@ -53,14 +56,15 @@ class Output:
         if self.layout is None:
             yield from self._table(frames)
         elif isinstance(self.layout, Parquet):
-            yield from _parquet(frames, first)
+            yield from parquet_chunks(
+                _gathered(frames, _ROW_GROUP_BYTES), list(hive.values_in(folder + "/"))
+            )
         elif self.whole:
-            yield self.layout.header(part)
-            yield from (join_lines(frame[RECORD]) for frame in frames)
+            yield from headed(self.layout, (join_lines(frame[RECORD]) for frame in frames), part)
         else:
             layout = self.layout.with_columns(first.columns)
-            yield layout.header(part)
-            yield from (layout.encode(frame, self.types) for frame in frames if frame.height)
+            lines = (layout.encode(frame, self.types) for frame in frames if frame.height)
+            yield from headed(layout, lines, part)
 
     def read_back(self) -> InputOptions:
         """The options that read this output."""
@@ -80,12 +84,14 @@ class Output:
         """Part `number`, in each subfolder that the rows name; a subfolder's rows are adjacent."""
         name = f"part-{number:05}{self.layout.extension if self.layout else '.txt'}"
         for subfolder, pieces in groupby(_by_folder(frames), key=lambda piece: piece[0]):
-            os.makedirs(os.path.join(folder, subfolder), exist_ok=True)
-            path = os.path.join(folder, subfolder, name)
-            while os.path.exists(path):  # a file system that takes `a` and `A` for one folder
+            path = os.path.normpath(os.path.join(folder, subfolder, name))
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            while os.path.exists(
+                path
+            ):  # two keys may share a folder, as `a` and `A` do on some disks
                 path = "-1".join(os.path.splitext(path))
             with open(path, "xb") as file:
-                file.writelines(self.chunks((rows for _, rows in pieces), part=True))
+                file.writelines(self.chunks((rows for _, rows in pieces), True, subfolder))
 
 
 def _by_folder(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -109,32 +115,3 @@ def _gathered(frames: Iterator[pl.DataFrame], size: int) -> Iterator[pl.DataFram
         yield pl.concat(
             [frame for frame in held if frame.height] or [first], how="vertical_relaxed"
         )
-
-
-class _Drain(io.RawIOBase):
-    """A file whose bytes are taken away as they come."""
-
-    def __init__(self) -> None:
-        self._pending: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        self._pending.append(bytes(data))
-        return len(data)
-
-    def take(self) -> bytes:
-        pending, self._pending = self._pending, []
-        return b"".join(pending)
-
-
-def _parquet(frames: Iterator[pl.DataFrame], first: pl.DataFrame) -> Iterator[bytes]:
-    from pyarrow import parquet
-
-    drain = _Drain()
-    with parquet.ParquetWriter(drain, first.clear().to_arrow().schema) as writer:
-        for rows in _gathered(frames, _ROW_GROUP_BYTES):
-            writer.write_table(rows.to_arrow())
-            yield drain.take()
-    yield drain.take()

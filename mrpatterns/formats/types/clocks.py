@@ -39,7 +39,11 @@ def in_order(text: pl.Expr, digits: int | None = None) -> pl.Expr:
         rest = rest.str.replace(r"(\.[0-9]*[1-9])0+$|\.0+$", "${1}").str.replace(
             "^(:..):00$", "${1}"
         )
-    return pl.coalesce(hours.cast(pl.String).str.zfill(digits or 9) + rest, text)
+    padded = hours.cast(pl.String).str.zfill(digits or 9)
+    if digits:  # one that is longer than the sample's still has to come after them
+        extra = padded.str.len_bytes().cast(pl.Int64) - digits
+        padded = pl.when(extra > 0).then(pl.format(":{}{}", extra, padded)).otherwise(padded)
+    return pl.coalesce(padded + rest, text)
 
 
 def as_time(text: pl.Expr) -> pl.Expr:
@@ -53,3 +57,17 @@ def mixed_message(column: str) -> str:
         f"some times in {column} have two parts and some three, so 4:13 could be hours or "
         f"minutes; write them all alike, or rank them as text with --type '{column}=text'"
     )
+
+
+def seconds_in(lengths: pl.Series) -> pl.Series:
+    """From lengths of time as Polars spells them.
+
+    >>> seconds_in(pl.Series(["PT9M", "-P1DT0.5S"])).to_list()
+    [540.0, -86400.5]
+    """
+    text, units = lengths.cast(pl.String), {"D": 86400, "H": 3600, "M": 60, "S": 1}
+    parts = [
+        text.str.extract(f"([0-9.]+){u}").cast(pl.Float64).fill_null(0) * n
+        for u, n in units.items()
+    ]
+    return sum(parts[1:], parts[0]) * (1 - 2 * text.str.starts_with("-").cast(pl.Int8))

@@ -1,9 +1,10 @@
 """A column's type, and the way between its text and its values."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -11,8 +12,8 @@ from mrpatterns.errors import excerpt
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.names import name_safe, unnamed
 from mrpatterns.formats.types import clocks, dates, numbers
-
-Kind = Literal["text", "number", "date", "boolean", "nested"]
+from mrpatterns.formats.types.claims import Claim
+from mrpatterns.formats.types.kinds import Kind
 
 
 class Parsed(NamedTuple):
@@ -38,6 +39,12 @@ class ColumnType:
     nulls: tuple[str, ...] = ()
     key: bool = False  # the cells are keys: text as typed, so `NA` is not missing
     clock: int = 0  # text to be ranked as times, with this many digits before the colon
+    is_length: bool = False  # of the kind date: a length of time
+    unit: str = ""  # a currency or percent sign that its numbers have
+    sure: bool = False  # the decimal mark, or the order of day and month, is no guess
+    claims: tuple[Claim, ...] = ()
+    one_json_type: bool = False  # `quoted` has been settled over all the cells
+    exact: bool = False  # Parquet's decimals stay decimals
 
     def as_kind(self, kind: Kind) -> "ColumnType":
         return replace(self, kind=kind)
@@ -51,17 +58,24 @@ class ColumnType:
         cells = unnamed(cells)
         if self.json and cells.dtype == pl.String:
             cells = jsontext.decoded(cells)
+        parsed = self._values(cells)
+        for claim in self.claims if cells.dtype == pl.String else ():
+            if (broken := claim.broken_by(self.without_nulls(cells))) is not None:
+                parsed = parsed._replace(bad=broken if parsed.bad is None else broken | parsed.bad)
+        return parsed
+
+    def _values(self, cells: pl.Series) -> Parsed:
         if self.kind == "text":
             text = self.without_nulls(as_text(cells))
             return Parsed(clocks.sortable(text, self.clock) if self.clock else text)
         if cells.dtype != pl.String:
-            values = computable(cells)
+            values = cells if self.exact and cells.dtype == pl.Decimal else computable(cells)
             fits = {"number": values.dtype.is_numeric(), "date": values.dtype.is_temporal()}
             if fits.get(self.kind, True):
                 return Parsed(values)
         text = self.without_nulls(as_text(cells))
         if self.kind == "number":
-            return self._numbers(text)
+            return self._numbers(numbers.without_unit(text, self.unit) if self.unit else text)
         if self.kind == "date":
             return self._dates(text)
         if self.kind == "boolean":
@@ -123,18 +137,37 @@ class ColumnType:
     def ambiguity(self, text: str) -> str | None:
         """Why a value that failed to parse could mean two things, and the way out."""
         text = text.strip()
-        undecided = self.kind == "number" and self.decimal is None
-        if undecided and re.match(numbers.either_way(self.doubtful), text):
-            mark = "comma" if "," in text else "point"
+        if doubts := list(filter(None, (claim.doubt(text) for claim in self.claims))):
+            return doubts[0]
+        if self.kind == "number":
+            return self._doubt_about_mark(text.replace(self.unit or "\0", "").strip())
+        if self.kind != "date":
+            return None
+        if dates.format_of(text, self.day_first) == dates.EITHER_WAY:
+            parts = "the year, the day" if dates.may_start_with_year(text) else "the day"
             return (
-                f"the {mark} in {text} could mark decimals or thousands; "
-                "say which with --decimal-comma or --no-decimal-comma"
-            )
-        if self.kind == "date" and dates.format_of(text, self.day_first) == dates.EITHER_WAY:
-            return (
-                f"{text} could have the day or the month first; "
+                f"{text} could have {parts} or the month first; "
                 f"say which, as in --date-format '{dates.format_of(text, True)}'"
             )
+        other = (
+            None
+            if self.sure or self.day_first is None
+            else dates.format_of(text, not self.day_first)
+        )
+        if other and dates.parse_as(pl.Series([text]), other).count():
+            return (
+                f"{text} has its day and month in another order than the first records; "
+                f"say which is right, as in --date-format '{other}'"
+            )
+        return None
+
+    def _doubt_about_mark(self, text: str) -> str | None:
+        way_out = "say which with --decimal-comma or --no-decimal-comma"
+        if self.decimal is None and re.match(numbers.either_way(self.doubtful), text):
+            mark = "comma" if "," in text else "point"
+            return f"the {mark} in {text} could mark decimals or thousands; {way_out}"
+        if not self.sure and numbers.decimal_mark([text]) not in (None, self.decimal or "."):
+            return f"{text} has another decimal mark than the first records; {way_out}"
         return None
 
     def misfit(self, column: str, text: str) -> str:
@@ -173,7 +206,10 @@ def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
     if dtype.is_float():
         return (values + 0.0).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
     if isinstance(dtype, pl.Datetime):
-        return computable(values).dt.strftime("%FT%T%.f").str.strip_suffix("T00:00:00")
+        in_utc = values.to_physical().cast(pl.Datetime(dtype.time_unit))
+        return _endless(in_utc, lambda t: t.dt.strftime("%FT%T%.f").str.strip_suffix("T00:00:00"))
+    if dtype == pl.Date:
+        return _endless(values, lambda days: days.cast(pl.String))
     if dtype.is_nested():
         return jsontext.encoded(values).set(values.is_null(), None)
     if dtype == pl.Duration:
@@ -181,6 +217,16 @@ def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
     if dtype == pl.Binary:
         return values.bin.encode("hex")
     return values.cast(pl.String)
+
+
+def _endless(moments: pl.Series, spelled: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """DuckDB's and PostgreSQL's `infinity` is the largest integer, which Polars cannot spell."""
+    ticks = moments.to_physical()
+    is_far = moments.dt.year().is_null() & moments.is_not_null()
+    if not is_far.any():
+        return spelled(moments)
+    text = spelled(moments.set(is_far, None))
+    return text.set(is_far & (ticks > 0), "infinity").set(is_far & (ticks < 0), "-infinity")
 
 
 @name_safe
@@ -198,14 +244,21 @@ def as_json(values: pl.Series, type: ColumnType | None) -> pl.Series:
     text = type.without_nulls(text)
     if type.quoted or type.kind not in ("number", "boolean"):
         return jsontext.encoded(text)
-    bare = text.str.contains(jsontext.JSON_NUMBER if type.kind == "number" else "^(?:true|false)$")
-    if type.decimal == ",":
-        bare &= ~text.str.contains(".", literal=True)
+    if type.one_json_type:
+        return text.fill_null("null")
+    bare = are_json_values(text, type)
     if bare.all():
         return text.fill_null("null")
     if not type.key:
         text = text.set(text.is_in(numbers.NO_NUMBER).fill_null(False), None)
     return text.zip_with(bare.fill_null(False), jsontext.encoded(text))
+
+
+@name_safe
+def are_json_values(text: pl.Series, type: ColumnType) -> pl.Series:
+    """Which cells of a column of numbers or truths are, to the letter, what JSON would have."""
+    bare = text.str.contains(jsontext.JSON_NUMBER if type.kind == "number" else "^(?:true|false)$")
+    return bare & ~text.str.contains(".", literal=True) if type.decimal == "," else bare
 
 
 @name_safe
@@ -215,6 +268,8 @@ def as_values(cells: pl.Series, type: ColumnType | None) -> pl.Series:
         return cells
     if type.json:
         return _json_values(cells)
+    if type.kind == "text" or type.unit:
+        return type.without_nulls(cells)
     parsed = type.parse(cells)
     lossy = parsed.bad is not None and parsed.bad.any()
     if type.key:  # `NA` must not become missing, nor `1.10` the same as `1.1`
@@ -223,6 +278,8 @@ def as_values(cells: pl.Series, type: ColumnType | None) -> pl.Series:
     if type.kind == "number":
         padded = numbers.CODE + ("|^-?[0-9]{16,}$" if parsed.values.dtype.is_float() else "")
         lossy = lossy or type.quoted or cells.str.contains(padded).any()
+    if type.kind == "date":
+        lossy = lossy or (dates.nanoseconds(cells) > 0).any()
     return type.without_nulls(cells) if lossy else parsed.values
 
 
@@ -244,4 +301,13 @@ def unified(values: list[Any]) -> pl.Series:
     """Python values in which integers join decimals at any depth, if that rounds none of them."""
     import pyarrow as pa
 
-    return pl.Series(pa.array(values))
+    column = pl.Series(pa.array(values))
+    if (truths := _truths_in(values)) and truths != _truths_in(column.to_list()):
+        raise TypeError("true and false would become numbers")
+    return column
+
+
+def _truths_in(value: Any) -> int:
+    if isinstance(value, dict | list | tuple):
+        return sum(map(_truths_in, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bool)

@@ -49,6 +49,8 @@ def format_of(text: str, day_first: bool | None = None) -> str | None:
         first, second = int(part["first"]), int(part["second"])
         if len(part["year"]) == 2 and part["a"] != "/" and len(part["first"] + part["second"]) < 4:
             return None  # a version number
+        if day_first is None and may_start_with_year(text):
+            return EITHER_WAY
         if day_first is None and (part["a"] == "." or first == second or max(first, second) > 12):
             day_first = second <= 12
         if day_first is None:
@@ -65,13 +67,23 @@ def format_of(text: str, day_first: bool | None = None) -> str | None:
     return date + part["gap"] + clock + re.sub(r"[+-].*", "%#z", part["zone"])
 
 
+def may_start_with_year(text: str) -> bool:
+    """Whether it is like 24-01-15, which is in 2024 to some and in 2015 to others."""
+    found = re.match(r"(\d\d)([-/.])(0[1-9]|1[0-2])\2(0[1-9]|[12]\d|3[01])(?!\d)", text)
+    return found is not None and len({found[1], found[3], found[4]}) > 1
+
+
 def day_comes_first(values: Iterable[str]) -> bool | None:
     """What values such as 25/04/2020 tell about the others."""
     orders = set()
     for match in filter(None, map(_SHAPES["??y"].fullmatch, values)):
         first, second = int(match["first"]), int(match["second"])
+        if may_start_with_year(match[0]):
+            continue
         if min(first, second) <= 12 < max(first, second):
             orders.add(first > 12)
+        elif match["a"] == "." and len(match["year"]) == 2:
+            orders.add(True)
     return orders.pop() if len(orders) == 1 else None
 
 
@@ -90,7 +102,24 @@ def parse_as(text: pl.Series, format: str) -> pl.Series:
         values = values.dt.replace_time_zone(None)
     else:
         values = text.str.to_date(format, strict=False)
+    if "%y" in format:
+        values = pl.select(in_posix_century(pl.lit(values))).to_series()
     # %Y also takes two digits, which would make 03/04/20 a day in the first century.
     if values.to_frame().min().to_series().dt.year().lt(100).any():
         values = pl.select(pl.when(values.dt.year() >= 100).then(values)).to_series()
     return values
+
+
+def in_posix_century(values: pl.Expr) -> pl.Expr:
+    """For years of two digits. To POSIX, Python and DuckDB, 69 is 1969; to Polars it is 2069."""
+    return pl.when(values.dt.year() == 2069).then(values.dt.offset_by("-100y")).otherwise(values)
+
+
+def nanoseconds(cells: pl.Series) -> pl.Series:
+    """What each time has beyond its microseconds, from 0 to 999."""
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_unit == "ns":
+        return (cells.to_physical() % 1000).fill_null(0)
+    if cells.dtype == pl.String and (cells.str.len_bytes() > 20).any():
+        further = cells.str.extract(r":\d\d\.\d{6}(\d{1,3})").str.pad_end(3, "0")
+        return further.cast(pl.Int64).fill_null(0)
+    return pl.zeros(len(cells), pl.Int64, eager=True)

@@ -10,35 +10,10 @@ import polars as pl
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.types import dates, numbers
-from mrpatterns.formats.types.columns import ColumnType, Kind
+from mrpatterns.formats.types.columns import ColumnType
+from mrpatterns.formats.types.kinds import Kind, commonest_kind
 
 _ONE_DIGIT = str.maketrans("23456789", "1" * 8)  # how a number is spelled is all that counts
-
-
-def kind_of(cell: str) -> Kind | None:
-    """What one cell looks like; None if it may stand for a missing value.
-
-    >>> [kind_of(cell) for cell in ("1,5", "2020-03-04", "NA", "Oslo")]
-    ['number', 'date', None, 'text']
-    """
-    cell = cell.strip()
-    if cell in numbers.NO_NUMBER:
-        return None
-    if len(cell) > 64 or numbers.IP_ADDRESS.fullmatch(cell):
-        return "text"
-    if numbers.NUMBER_LIKE.fullmatch(cell):
-        return "number"
-    return "date" if dates.format_of(cell) else "text"
-
-
-def commonest_kind(cells: Sequence[str]) -> Kind | None:
-    """Half the values are enough, so that a few bad numbers are reported, not ranked as text."""
-    kinds = Counter(filter(None, map(kind_of, cells)))
-    typed: tuple[Kind, ...] = ("number", "date")
-    for kind in typed:
-        if kinds[kind] and 2 * kinds[kind] >= kinds.total():
-            return kind
-    return "text" if kinds else None
 
 
 def infer(values: Sequence[str], options: InputOptions, kind: Kind | None) -> ColumnType | None:
@@ -48,7 +23,9 @@ def infer(values: Sequence[str], options: InputOptions, kind: Kind | None) -> Co
     if not values:
         return None
     mark = None if options.decimal_comma is None else ".,"[options.decimal_comma]
-    found = ColumnType(kind or "text", decimal=mark, nulls=tuple(options.null))
+    found = ColumnType(
+        kind or "text", decimal=mark, nulls=tuple(options.null), sure=mark is not None
+    )
     if options.date_format and kind in (None, "date"):
         try:
             fitting = dates.parse_as(pl.Series(values), options.date_format).count()
@@ -65,6 +42,7 @@ def infer(values: Sequence[str], options: InputOptions, kind: Kind | None) -> Co
                 narrow=narrow,
                 date_format=options.date_format,
                 day_first=day_first,
+                sure=True,
             )
     kind = kind or commonest_kind(values[:300] + values[300::16])
     if kind == "date":
@@ -78,25 +56,33 @@ def infer(values: Sequence[str], options: InputOptions, kind: Kind | None) -> Co
             kind="date",
             narrow=not any(map(dates.has_time, formats)),
             date_format=usable[0] if usable else None,
+            sure=False,
             day_first=day_first,
         )
     # Text gets a way to read numbers too, for where an expression needs one.
     shapes = set("\0".join(values).translate(_ONE_DIGIT).split("\0"))
     numerals = [value for value in shapes if numbers.NUMBER_LIKE.fullmatch(value[:64])]
+    if unit := numbers.commonest_unit([value for value in numerals if value.strip("0")]):
+        numerals = numbers.without_unit(pl.Series(numerals), unit).to_list()
     fractions = [value for value in numerals if not numbers.INTEGER.fullmatch(value)]
-    mark = mark or numbers.decimal_mark(fractions)
+    mark = mark or numbers.decimal_mark(fractions) or ("." if unit and unit in "$£¥" else None)
     narrow = not any(value for value in fractions if mark is None or mark in value or "e" in value)
-    return replace(found, kind=kind or "text", narrow=narrow, decimal=mark)
+    doubtful = ",." if len(numbers.marks_needed(fractions)) > 1 else ","
+    return replace(
+        found, kind=kind or "text", narrow=narrow, decimal=mark, doubtful=doubtful, unit=unit
+    )
 
 
 def _needs_order(format: str) -> bool:
-    return re.match(r"\?|%[dm][-/]%[dm]", format) is not None
+    return re.match(r"\?|%[dm][-/]%[dm]|%d\.%m\.%y", format) is not None
 
 
 def is_settled(type: ColumnType, values: Sequence[str]) -> bool:
     """Whether every value can be read one way only."""
     if type.kind == "number" and type.decimal is None:
-        return not any(type.ambiguity(value) for value in values if value[-4:-3] in type.doubtful)
+        return not any(
+            type.ambiguity(value) for value in values if type.unit or value[-4:-3] in type.doubtful
+        )
     if type.kind == "date" and type.day_first is None:
         return not any(type.ambiguity(value) for value in values if not value[:4].isdigit())
     return True
@@ -105,9 +91,9 @@ def is_settled(type: ColumnType, values: Sequence[str]) -> bool:
 def native(dtype: pl.DataType) -> ColumnType:
     """The type of a column that already holds values."""
     if dtype.is_numeric():
-        return ColumnType("number", narrow=dtype.is_integer(), decimal=".")
+        return ColumnType("number", narrow=dtype.is_integer(), decimal=".", sure=True)
     if dtype in (pl.Date, pl.Datetime, pl.Duration):
-        return ColumnType("date", narrow=dtype == pl.Date)
+        return ColumnType("date", narrow=dtype == pl.Date, is_length=dtype == pl.Duration)
     if dtype == pl.Boolean:
         return ColumnType("boolean")
     return ColumnType("nested" if dtype.is_nested() else "text", quoted=True)

@@ -8,7 +8,10 @@ import polars as pl
 from mrpatterns.errors import excerpt
 from mrpatterns.formats import jsontext
 from mrpatterns.formats.names import unnamed
-from mrpatterns.formats.types.columns import ColumnType, Kind, Parsed, as_text
+from mrpatterns.formats.types import dates
+from mrpatterns.formats.types.claims import Claim
+from mrpatterns.formats.types.columns import ColumnType, Parsed, as_text
+from mrpatterns.formats.types.kinds import Kind
 
 
 class Described(Protocol):
@@ -20,17 +23,24 @@ class Described(Protocol):
     def type(self) -> ColumnType: ...
     @property
     def item_type(self) -> ColumnType | None: ...
+    @property
+    def claims(self) -> tuple[Claim, ...]: ...
 
 
 def _type(column: Described, kind: str) -> ColumnType:
+    if kind == "ranked":
+        return replace(column.type, kind="text", claims=column.claims)
     own = column.item_type if column.item_type and kind.startswith("list of ") else column.type
-    return own.as_kind(cast(Kind, kind.removeprefix("list of ")))
+    exact = kind == "number" and own.exact
+    return replace(own, kind=cast(Kind, kind.removeprefix("list of ")), exact=exact)
 
 
 def parse_as(
     column: Described, kind: str, cells: pl.Series, cache: dict[Any, Parsed] | None = None
 ) -> Parsed:
-    """`kind` is a `Kind`, or "list of" one."""
+    """`kind` is a `Kind`, "list of" one, "ranked" for text to be ordered, or "nanoseconds"."""
+    if kind == "nanoseconds":
+        return Parsed(dates.nanoseconds(unnamed(cells)))
     type, cache = _type(column, kind), {} if cache is None else cache
     if not kind.startswith("list of "):
         if (key := (column.name, type)) not in cache:

@@ -35,9 +35,8 @@ class Note:
 
     def success(self) -> str:
         counters = [[*key, count] for key, count in self.report.counters.items()]
-        return json.dumps(
-            {"task": self.task, "counters": counters, "examples": self.report.examples}
-        )
+        bad = {"examples": self.report.examples, "rejects": self.report.rejects}
+        return json.dumps({"task": self.task, "counters": counters, **bad})
 
     def failure(self, error: Exception) -> str:
         if isinstance(error, ImportError):
@@ -54,7 +53,8 @@ def combined_report(notes: Iterable[str]) -> Report:
     report = Report()
     for note in latest.values():
         counters = Counter({(group, name): count for group, name, count in note["counters"]})
-        report.add(Report(counters, [(tuple(place), text) for place, text in note["examples"]]))
+        examples = [(tuple(place), text) for place, text in note["examples"]]
+        report.add(Report(counters, examples, note["rejects"]))
     return report
 
 

@@ -8,7 +8,14 @@ from contextlib import closing
 from typing import IO
 
 from mrpatterns.errors import DataError, UsageError
-from mrpatterns.formats.files.finding import File, FileAccess, as_stream, is_hidden, is_uri
+from mrpatterns.formats.files.finding import (
+    File,
+    FileAccess,
+    as_stream,
+    check_folder,
+    is_hidden,
+    is_uri,
+)
 from mrpatterns.runners.filesystems import CHUNK, GLOB_CHARACTERS, FileSystem, escaped, parent_of
 from mrpatterns.runners.folders import not_empty
 from mrpatterns.runners.pool import ordered_map
@@ -57,6 +64,10 @@ class RemoteAccess(FileAccess):
         if not sizes and not system.is_folder(path):
             raise UsageError(f"{path}: no such file or folder")
         depth = path.count("/") + 1
+        within = ["/".join(uri.split("/")[depth:]) for uri in sizes]
+        if not sizes and system.is_folder(f"{path}/_temporary"):  # a listing has only files
+            within.append("_temporary")
+        check_folder(path, within)
         files = []
         for uri in sorted(sizes, key=lambda uri: uri.split("/")):
             names = uri.split("/")

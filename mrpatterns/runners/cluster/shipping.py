@@ -24,7 +24,7 @@ from mrpatterns.errors import UsageError
 BUNDLE = "mrpatterns.zip"
 COMPILED = (
     *("polars", "pyarrow", "numpy", "mmh3", "bitarray", "datasketches", "isal", "msgspec"),
-    "selectolax",
+    *("selectolax", "ada_url"),
 )
 _PURE = ("mrpatterns", "mrjob", "cloudpickle")
 _OPTIONAL = re.compile(r";.*\bextra\b")

@@ -22,6 +22,7 @@ from mrpatterns.formats.detection.detector import Source
 from mrpatterns.runners.cluster import bootstrap
 from mrpatterns.runners.cluster.job import ClusterJob, Item, Placed, payloads, whole_files
 from mrpatterns.runners.cluster.notes import Note
+from mrpatterns.runners.pool import end_with_parent
 
 NOTED = "mrpatterns notes"
 
@@ -136,6 +137,7 @@ def _heartbeat() -> None:
 
 
 def main(phase: str, plan: bytes, notes: str) -> None:
+    end_with_parent()
     threading.Thread(target=_heartbeat, daemon=True).start()
     note = Note(f"{phase} {os.environ['mapreduce_task_partition']}")
     with open(os.dup(1), "wb") as stdout, open(0, "rb", 1 << 20) as stdin:

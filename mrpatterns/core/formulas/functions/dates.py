@@ -13,6 +13,7 @@ from mrpatterns.core.formulas.intervals import DAY, interval, unit_of
 from mrpatterns.core.formulas.table import argument, function
 from mrpatterns.core.formulas.tree import FormulaError
 from mrpatterns.core.formulas.typed import DTYPES, MOMENTS, NUMBERS, Typed, constant, divided, made
+from mrpatterns.formats.types.dates import in_posix_century
 
 KINDS = (*MOMENTS, "time", "interval", "months")
 _LENGTHS = ("interval", "months")
@@ -350,6 +351,7 @@ def _try_strptime(x: Typed, format: str) -> Typed:
         if not re.search(f"%-?[{codes}]", format):
             text, format = text + default, format + filler
     read = text.str.to_datetime(format, time_unit="us", strict=False).dt.replace_time_zone(None)
+    read = in_posix_century(read) if "%y" in format else read
     return made(read, "timestamp", x, zoned="%#z" in format)
 
 

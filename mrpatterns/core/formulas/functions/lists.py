@@ -119,7 +119,9 @@ def _from_json(x: Typed, path: str, decode: bool = True) -> Typed:
         return jsontext.decoded(values) if decode else values
 
     value = made(x.expr.map_batches(found, pl.String, is_elementwise=True), "text", x)
-    return replace(value, reread=lambda kind: cast(value, CASTS.get(kind, kind)))
+    return replace(
+        value, reread=lambda kind: cast(value, CASTS.get(kind, kind.replace("ranked", "text")))
+    )
 
 
 def _json_extract(decode: bool, x: Typed, *steps: Typed) -> Typed:
@@ -180,7 +182,7 @@ def _meeting(values: Typed, x: Typed) -> tuple[Typed, Typed]:
 def _list_contains(values: Typed, x: Typed) -> Typed:
     values, x = _meeting(values, x)
     found = _full(values, x).list.drop_nulls().list.contains(x.expr).fill_null(False)
-    is_known = x.expr.is_not_null() & values.expr.is_not_null()
+    is_known = (x.expr.is_not_null() | (values.expr.list.len() == 0)) & values.expr.is_not_null()
     return made(pl.when(is_known).then(found), "boolean", values, x)
 
 

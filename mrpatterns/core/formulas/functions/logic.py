@@ -22,7 +22,7 @@ from mrpatterns.core.formulas.conversions import (
 from mrpatterns.core.formulas.table import function
 from mrpatterns.core.formulas.tree import FormulaError
 from mrpatterns.core.formulas.typed import MOMENTS, NUMBERS, Typed, constant, made
-from mrpatterns.formats.types import clocks, numbers
+from mrpatterns.formats.types import clocks, dates, numbers
 
 _COMPARISONS = {
     "=": operator.eq,
@@ -39,7 +39,21 @@ def by_the_clock(x: Typed) -> Typed:
     """Text spelled so that times with no date are in order."""
     if x.column and x.column.clock < 0:
         raise FormulaError(clocks.mixed_message(x.column.label))
+    x = to_rank(x)
     return made(clocks.in_order(x.expr), "text", x)
+
+
+def to_rank(x: Typed) -> Typed:
+    """A column's text, with a fault where later records show that it is no mere text."""
+    is_guess = x.kind == "text" and x.column and x.column.claims
+    return x.reread("ranked") if is_guess and x.reread else x
+
+
+def _nanoseconds(x: Typed) -> Typed | None:
+    """What a column or a constant has beyond its microseconds."""
+    if x.is_quoted and x.value is not None:
+        return constant(dates.nanoseconds(pl.Series([x.value])).item())
+    return x.reread("nanoseconds") if x.reread and x.kind == "timestamp" else None
 
 
 def _is_clock(values: Sequence[Typed]) -> bool:
@@ -57,7 +71,13 @@ def compared(op: str, a: Typed, b: Typed) -> Typed:
         a, b = _beside_words([_cast_beside(a, b), _cast_beside(b, a)])
     elif _is_clock([a, b]):
         a, b = by_the_clock(a), by_the_clock(b)
-    a, b = unified([a, b])
+    elif a.kind == b.kind == "text" and not b.is_constant:
+        a, b = to_rank(a), to_rank(b)
+    given, (a, b) = (a, b), unified([a, b])
+    if a.kind == "timestamp" and any(finer := list(map(_nanoseconds, given))):
+        x, y = (each or constant(0) for each in finer)
+        tied = pl.when(a.expr == b.expr).then(_COMPARISONS[op](x.expr, y.expr))
+        return made(tied.otherwise(_COMPARISONS[op](a.expr, b.expr)), "boolean", a, b)
     if a.kind in ("list", "other", "json") and op not in ("=", "<>"):
         raise FormulaError(f"a {a.noun} value is only equal or unequal to another")
     if a.kind == "null":
@@ -197,6 +217,10 @@ def _chosen(tests: Sequence[Typed], values: Sequence[Typed]) -> Typed:
 def _read_as(x: Typed, reading: str) -> Typed:
     if reading == "text":
         return written(x)
+    if reading == "ranked":
+        return to_rank(written(x))
+    if reading == "nanoseconds":
+        return _nanoseconds(x) or constant(0)
     if x.kind == "text" and not x.reread:
         return cast(replace(x, is_constant=False), CASTS.get(reading, reading))
     return coerced(x, reading.replace("date", "moment"))
@@ -234,7 +258,9 @@ def _extreme(op: str, *values: Typed) -> Typed:
         keys = [by_the_clock(x) for x in values]
         best = _extreme(op, *keys)
         return _chosen([compared("=", key, best) for key in keys[:-1]], values)
-    values = tuple(unified(values))
+    values = tuple(
+        unified([to_rank(x) for x in values] if all(x.kind == "text" for x in values) else values)
+    )
     if values[0].kind in ("list", "other", "json"):
         raise FormulaError(f"{values[0].noun} values have no order")
     exprs = [x.expr for x in values]
