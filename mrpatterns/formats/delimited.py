@@ -13,6 +13,7 @@ from typing import Any
 
 import polars as pl
 
+from mrpatterns.formats import jsontext
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import (
     Reject,
@@ -24,7 +25,7 @@ from mrpatterns.formats.lines import (
     only_utf8,
     split_lines,
 )
-from mrpatterns.formats.names import RECORD, ROW, frame_of, name_safe, unnamed
+from mrpatterns.formats.names import RECORD, ROW, across, frame_of, name_safe, unnamed
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.quoting import (
     UNCLOSED,
@@ -295,8 +296,14 @@ class Delimited(Layout):
         return pl.DataFrame(table).rename(wanted) if wanted else pl.DataFrame()
 
     def encode(self, cells: pl.DataFrame, types: Types, partial: bool = False) -> bytes:
+        in_json = [
+            c for c in cells if c.dtype == pl.String and c.name in types and types[c.name].json
+        ]
+        decoded = {column.name: column for column in across(jsontext.decoded, in_json)}
         text = [
-            (column if column.dtype.is_integer() else as_text(column, types.get(column.name)))
+            decoded.get(column.name, column)
+            if column.dtype.is_integer() or column.dtype == pl.String
+            else as_text(column)
             for column in cells
         ]
         if len(text) > 1 and (

@@ -110,8 +110,9 @@ def _top_members(lines: bytes, count: int, names: Sequence[str]) -> dict[str, pl
     if len(rows) != count:
         raise ValueError("a line does not hold one object")
     encode = msgspec.json.Encoder().encode_lines
-    texts = (unnamed(split_lines(encode(list(map(get, rows))))) for get in getters)
-    return {name: text.set(text == "null", None) for name, text in zip(names, texts, strict=True)}
+    texts = unnamed(split_lines(b"".join(encode(list(map(get, rows))) for get in getters)))
+    texts = texts.set(texts == "null", None)
+    return {name: texts.slice(place * count, count) for place, name in enumerate(names)}
 
 
 def member_columns(lines: bytes, count: int, names: Sequence[str]) -> list[pl.Series]:

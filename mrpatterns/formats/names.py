@@ -84,3 +84,16 @@ def right_names(left: Iterable[str], right: Sequence[str]) -> dict[str, str]:
         taken.add(fold(name))
         names[name] = column
     return names
+
+
+def across(
+    function: Callable[[pl.Series], pl.Series], columns: Sequence[pl.Series]
+) -> list[pl.Series]:
+    """`function` of each column, where it looks at each cell alone.
+
+    Short columns of one dtype go through it as one, since there may be thousands of them.
+    """
+    if len(columns) < 2 or (size := len(columns[0])) > 10_000:
+        return list(map(function, columns))
+    whole = function(pl.concat(list(map(unnamed, columns)), rechunk=True))
+    return [whole.slice(n * size, size).alias(column.name) for n, column in enumerate(columns)]

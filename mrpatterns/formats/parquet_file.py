@@ -48,7 +48,10 @@ class ParquetFile:
         except (ArrowException, OSError) as error:
             raise DataError(f"{label}: this is not a whole Parquet file ({error})") from None
         leaves = [self.metadata.schema.column(n) for n in range(self.metadata.num_columns)]
-        self._logical = {leaf.path: leaf.logical_type.type for leaf in leaves}
+        self._logical = {
+            leaf.path: "INTERVAL" if leaf.converted_type == "INTERVAL" else leaf.logical_type.type
+            for leaf in leaves
+        }
         self._int96 = [leaf.path for leaf in leaves if leaf.physical_type == "INT96"]
         self._extra = self.metadata.metadata or {}
 

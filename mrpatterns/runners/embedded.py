@@ -45,8 +45,16 @@ def mapped_ahead(maps: Sequence[Map], limit: int, item: Any) -> Iterable[pl.Data
     return made
 
 
-def _all_frames(maps: Sequence[Map], item: Any) -> list[pl.DataFrame]:
-    return list(steps.apply(maps, item))
+def set_aside(frames: Iterable[pl.DataFrame], workspace: Workspace) -> Iterator[pl.DataFrame]:
+    """All the frames, made now. Those past a frame's limit wait on disk."""
+    held, room, rest = [], workspace.frame_limit, Pile(workspace, on_disk=True)
+    for frame in frames:
+        if room > 0:
+            held.append(frame)
+            room -= size_of(frame)
+        else:
+            rest.add(frame)
+    return chain(held, (piece.load() for piece in rest.pieces))
 
 
 class Embedded:
@@ -109,7 +117,12 @@ class Embedded:
                 yield from self._in_processes(maps, iter(items), report)
             else:
                 work = partial(mapped_ahead, maps, self.workspace.frame_limit)
-                yield from chain.from_iterable(ordered_map(work, items, self.workspace.cores))
+                yield from chain.from_iterable(
+                    ordered_map(work, items, self.workspace.cores, self._share)
+                )
+
+    def _share(self, item: Any) -> float:
+        return self.workspace.share(item.size if isinstance(item, PileRows) and item.fits else 0)
 
     def _blocks(self, origin: InputBlocks, python: bool) -> Iterator[Block]:
         size = min(self.workspace.block_size, 2 * MB) if python else self.workspace.block_size
@@ -134,7 +147,7 @@ class Embedded:
         for item in items:
             if spent > _PROCESS_START and self.workspace.cores > 1:
                 try:
-                    function = pickling.dumps(partial(_all_frames, maps))
+                    function = pickling.dumps(partial(steps.apply, maps))
                     items = chain([item], items)
                     break
                 except Exception as error:  # it holds a lock or a connection, say
@@ -149,7 +162,9 @@ class Embedded:
 
             def work(item: Any) -> Iterable[pl.DataFrame]:
                 too_large = isinstance(item, PileRows) and not item.fits
-                return mapped(maps, item) if too_large else processes(item)
+                return (
+                    mapped(maps, item) if too_large else set_aside(processes(item), self.workspace)
+                )
 
             yield from chain.from_iterable(ordered_map(work, items, self.workspace.cores))
 

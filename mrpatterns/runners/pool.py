@@ -11,7 +11,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, TypeVar
 
 from mrpatterns.core.flow.report import Report
@@ -28,24 +28,36 @@ def available_cores() -> int:
 
 
 def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    share: Callable[[Item], float] = lambda _: 0,
 ) -> Iterator[Result]:
-    """Like `map`, on `threads` threads and only a few items ahead. Errors come in order too."""
+    """Like `map`, on `threads` threads and only a few items ahead. Errors come in order too.
+
+    `share` is how much of the memory an item takes: no more start once those running take it all.
+    """
     items = iter(items)
-    running: deque[Future[Result]] = deque()
+    running: deque[tuple[Future[Result], float]] = deque()
     failure = None
     pool = ThreadPoolExecutor(threads)
     try:
         while True:
             try:
-                for item in islice(items, threads + 2 - len(running)):
-                    running.append(pool.submit(contextvars.copy_context().run, function, item))
+                while len(running) < threads + 2 and sum(taken for _, taken in running) < 1:
+                    item = next(items)
+                    taken = share(item)
+                    running.append(
+                        (pool.submit(contextvars.copy_context().run, function, item), taken)
+                    )
                     del item
+            except StopIteration:
+                pass
             except PatternError as error:
                 failure, items = error, iter(())
             if not running:
                 break
-            yield running.popleft().result()
+            yield running.popleft()[0].result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
     if failure:
@@ -79,13 +91,15 @@ class Processes:
         for process in self._all:
             self._idle.put((process, False))
 
-    def __call__(self, item: Any) -> Any:
+    def __call__(self, item: Any) -> Iterator[Any]:
+        """The frames of `item`. A process is busy until they have all been taken."""
         process, started = self._idle.get()
         try:
             for message in chain([] if started else [self._function], [item]):
                 pickle.dump(message, process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
-            result, report = pickle.load(process.stdout)
+            while not isinstance(reply := pickle.load(process.stdout), tuple):
+                yield reply
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             raise PatternError(
                 f"a worker process ended with status {process.wait()}; if the system killed it "
@@ -93,10 +107,10 @@ class Processes:
             ) from None
         finally:
             self._idle.put((process, True))
+        failure, report = reply
         self._report.add(report)
-        if isinstance(result, Exception):
-            raise result
-        return result
+        if failure:
+            raise failure
 
     def close(self) -> None:
         for process in self._all:

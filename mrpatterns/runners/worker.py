@@ -1,4 +1,7 @@
-"""The far end of `Processes`: a function first, then items until the pipe ends."""
+"""The far end of `Processes`: a function first, then items until the pipe ends.
+
+The reply to an item is each of its frames, and then a pair: what went wrong, and the report.
+"""
 
 import gc
 import os
@@ -27,9 +30,11 @@ def main() -> None:
             with reporting_to(Report()) as report:
                 try:
                     function = function or pickle.loads(pickled)
-                    result = function(item)
+                    for result in function(item):
+                        pickle.dump(result, replies, pickle.HIGHEST_PROTOCOL)
+                    failure = None
                 except Exception as error:
-                    result = as_pattern_error(error)
+                    failure = as_pattern_error(error)
             sys.stdout.flush()
-            pickle.dump((result, report), replies, pickle.HIGHEST_PROTOCOL)
+            pickle.dump((failure, report), replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()

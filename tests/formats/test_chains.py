@@ -13,7 +13,7 @@ TABLES = {
     "all text": "a,b\nLeeds,red\nYork,a\nLeeds,red\nb,blue\n",
     "no rows": "a,b\n",
     "decimal commas": "a;b\nLeeds;2,25\nYork;1.234,5\nYork;0,125\n",
-    "numbers as names": "a,2020\nLeeds,2021\nYork,2019\n",
+    "numbers as names": '"a","2020"\nLeeds,2021\nYork,2019\n',
     "spaces and marks": 'a,b\n# one, two\n" x",y;z\nplain,|\n',
 }
 FIRSTS = [
@@ -65,6 +65,9 @@ def test_a_pair_of_patterns(write, table, first):
 
         expected, (name, *options) = answer(Both, path), shlex.split(second)
         assert expected is not None or name == "stats"
+        if name == "stats" and piped.count("\n") == 1:  # no row shows which columns are numbers
+            assert "--value" in run(name, *options, stdin=piped).err
+            continue
         assert answer(name, *options, stdin=piped) == expected, second
         assert answer(name, saved, *options) == expected, second
         assert answer(name, "between", *options) == expected, second

@@ -28,7 +28,7 @@ def test_no_rows_are_no_rows_in_a_pipe(write):
 
 @pytest.mark.parametrize("text", ["b\na\n", "one line\n", '"Hello," she said.\nNo.\n', "x\n1\n"])
 def test_plain_lines_stay_plain_lines(text):
-    assert run("grep", ".", stdin=text).out == text
+    assert run("grep", "-e", ".", stdin=text).out == text
 
 
 def test_a_computed_point_among_decimal_commas(write):

@@ -50,10 +50,10 @@ def test_quotes_after_backslashes(write, cell):
 @pytest.mark.parametrize("runner", RUNNERS)
 def test_hadoops_compressed_parts(write, runner):
     write("out/part-00000.deflate", zlib.compress(b"tea\ncoffee\n"))
-    assert run("grep", "tea", "out", runner).lines == ["tea"]
+    assert run("grep", "-e", "tea", "out", runner).lines == ["tea"]
     for extension, name in {"snappy": "Snappy", "lz4": "LZ4"}.items():
         path = write(f"part-00000.{extension}", b"\0\0\0\4\0\0\0\6\4\x0ctea\n")
-        assert name in run("grep", "tea", path, runner).err
+        assert name in run("grep", "-e", "tea", path, runner).err
 
 
 @pytest.mark.parametrize("runner", RUNNERS)
@@ -62,7 +62,7 @@ def test_orc_and_avro_are_refused_by_name(write, runner):
 
     orc.write_table(pa.table({"a": ["tea"]}), "part-0")
     pl.DataFrame({"a": ["tea"]}).write_avro("part-1")
-    assert "is ORC" in run("grep", "tea", "part-0", runner).err
+    assert "is ORC" in run("grep", "-e", "tea", "part-0", runner).err
     assert "is Avro" in run("count", "part-1", runner).err
 
 
@@ -234,7 +234,7 @@ def test_rejects_are_kept_once_each_with_their_cause(write, runner):
 
 def test_an_empty_file_has_a_count_too(write):
     found = run(
-        "grep", "a", write("a.txt", "a\n"), write("b.txt", ""), "--count", "--with-filename"
+        "grep", "-e", "a", write("a.txt", "a\n"), write("b.txt", ""), "--count", "--with-filename"
     )
     assert found.lines[-1].startswith("b.txt") and found.lines[-1].endswith("0")
 
@@ -242,13 +242,13 @@ def test_an_empty_file_has_a_count_too(write):
 def test_a_glob_does_not_skip_a_folder_that_it_cannot_read(write, monkeypatch):
     write("t/a/1.csv", "k,v\na,1\n")
     write("t/b/1.csv", "k,v\na,1\n")
-    listed = os.scandir
+    listed = os.listdir
 
-    def scandir(path):  # permissions mean nothing to root
+    def listdir(path):  # permissions mean nothing to root
         if str(path).rstrip("/").endswith("t/b"):
             raise PermissionError(13, "Permission denied", path)
         return listed(path)
 
-    monkeypatch.setattr(os, "scandir", scandir)
+    monkeypatch.setattr(os, "listdir", listdir)
     found = run("count", "t/*/*.csv")
     assert found.status and "t/b" in found.err

@@ -67,6 +67,13 @@ def test_a_signal(temporary, runner, number):
 
 
 @pytest.mark.parametrize("runner", RUNNERS, ids=["default", "local"])
+def test_workers_end_when_the_job_is_killed_outright(temporary, runner):
+    job, _ = started(*runner)
+    job.kill()
+    job.communicate(timeout=10)  # its workers hold stderr open for as long as they live
+
+
+@pytest.mark.parametrize("runner", RUNNERS, ids=["default", "local"])
 def test_a_killed_worker(temporary, runner):
     job, workers = started(*runner)
     os.kill(max(workers), signal.SIGKILL)

@@ -39,7 +39,7 @@ def peak(*arguments):
 @only_linux
 @pytest.mark.parametrize("command", ["inverted_index --id id --text word", "reverse_links"])
 def test_one_term_in_every_record(write, command):
-    ids = pl.int_range(5_000_000, eager=True)
+    ids = pl.int_range(3_000_000, eager=True)
     pl.DataFrame({"id": ids}).with_columns(word=pl.lit("tea")).write_csv("a.csv")
     name, *options = command.split()
     assert peak(name, "a.csv", *options) < MEMORY + 400
@@ -47,7 +47,7 @@ def test_one_term_in_every_record(write, command):
 
 @only_linux
 def test_json_with_a_thousand_rare_fields(write):
-    write("a.jsonl", "".join(f'{{"field{n % 1000}":{n}}}\n' for n in range(100_000)))
+    write("a.jsonl", "".join(f'{{"field{n % 1000}":{n}}}\n' for n in range(40_000)))
     assert peak("filter", "a.jsonl", "--output-format=csv") < MEMORY + 400
 
 

@@ -125,7 +125,7 @@ class Flow:
         *,
         combine: Combine | None = None,
         merge: Combine | None = None,
-        together: str | None = None,
+        finish: Combine | None = None,
         ties_matter: bool = True,
         about: str = "walk through each key's rows in order",
         **columns: ScanColumn,
@@ -135,11 +135,11 @@ class Flow:
         A column is `previous`, `running_sum`, `running_max`, `key_sum`, or an expression or
         function of one row; it may use those before it. Rows that tie come in an arbitrary order
         that is the same on every runner, a cost that `ties_matter=False` saves. `merge` makes one
-        row of those that tie, keeping the order. Neighbours that agree in the column `together`
-        reach the next map in one frame. `combine` is as in `step`.
+        row of those that tie, keeping the order. `finish` does the same for any neighbours, once
+        they have their columns. `combine` is as in `step`.
         """
         order = [*as_orders(order), *[Order(row_hashes)] * (ties_matter and not merge)]
-        scan = Scan(_names(key), columns, merge, together)
+        scan = Scan(_names(key), columns, merge, finish)
         rows = self._without_types(columns)
         return rows.step(key, combine=combine, stream=scan.reduce, order=order, about=about)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import Combine, concat, without_sort_keys
+from mrpatterns.core.flow.frames import Combine, concat, size_of, without_sort_keys
 from mrpatterns.core.flow.lookup import Repeats
 from mrpatterns.core.flow.steps import Rows
 from mrpatterns.errors import UsageError
@@ -110,19 +110,19 @@ class Scan:
     key: Sequence[str]
     columns: Mapping[str, ScanColumn]
     merge: Combine | None
-    together: str | None
+    finish: Combine | None
 
     def reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
         if rows.fits:
-            return _with_columns(self._merged(map(self._by_key, rows)), self.key, self.columns)
+            frames = self._merged(map(self._by_key, rows))
+            return _merged(_with_columns(frames, self.key, self.columns), self.finish)
         columns = dict(self.columns)
         for name, column in self.columns.items():
             if isinstance(column, key_sum):
                 earlier = dict(takewhile(lambda item: item[0] != name, columns.items()))  # noqa: B023
                 for frame in _with_columns(self._merged(rows), (), earlier | {name: column}):
                     columns[name] = pl.lit(frame[name][-1:]).first()
-        frames = _with_columns(self._merged(rows), (), columns)
-        return _undivided(frames, self.together) if self.together else frames
+        return _merged(_with_columns(self._merged(rows), (), columns), self.finish)
 
     def _by_key(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Each key's rows side by side, still in order."""
@@ -135,16 +135,7 @@ class Scan:
         return frame[(keys.places.cast(pl.UInt64) * 2**32 + rows).sort() % 2**32]
 
     def _merged(self, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        """Rows that tie may go on in the next frame, so a frame's last row waits for that."""
-        last: list[pl.DataFrame] = []
-        for frame in map(without_sort_keys, frames):
-            if last and last[0].height > 1:
-                yield last[0].head(-1)
-            if self.merge is None:
-                yield frame
-            else:
-                last = [self.merge(concat([*(held.tail(1) for held in last), frame]))]
-        yield from last
+        return _merged(map(without_sort_keys, frames), self.merge)
 
 
 def _with_columns(
@@ -177,12 +168,17 @@ def _values(frame: pl.DataFrame, name: str, of: Any) -> pl.Series:
     return frame.with_columns(expression.alias(name))[name]
 
 
-def _undivided(frames: Iterable[pl.DataFrame], column: str) -> Iterator[pl.DataFrame]:
-    """The frames of one key, cut only where the value of `column` changes."""
-    waiting: list[pl.DataFrame] = []
-    for frame in frames:
-        frame = concat([*waiting, frame])
-        last_run = frame[column].rle().struct.field("len")[-1]
-        waiting = [frame.tail(last_run)]
-        yield frame.head(-last_run)
-    yield from waiting
+def _merged(frames: Iterable[pl.DataFrame], merge: Combine | None) -> Iterator[pl.DataFrame]:
+    """Rows that belong together may go on in the next frame, so a frame's last row waits for it."""
+    if merge is None:
+        yield from frames
+        return
+    held: list[pl.DataFrame] = []
+    for frame in map(merge, frames):
+        held.append(frame)
+        # A row that grows with every frame would be copied each time, so let it double first.
+        if len(held) > 1 and sum(map(size_of, held[1:])) >= size_of(held[0].tail(1)):
+            yield from [held[0].head(-1)] * (held[0].height > 1)
+            held = [merge(concat([held[0].tail(1), *held[1:]]))]
+    if held:
+        yield merge(concat(held)) if len(held) > 1 else held[0]

@@ -35,7 +35,7 @@ class Pipeline(Pattern):
                 )
         stages = [stage if isinstance(stage, Stage) else stage.stage() for stage in self.stages]
         inherited = {"skip_bad": True} if self.skip_bad else {}
-        jobs = [stage.pattern([], **inherited | stage.settings) for stage in stages]
+        jobs = [pattern(**{"args": [], **inherited, **settings}) for pattern, settings in stages]
         for job in jobs:
             if job.rejects:
                 raise UsageError(f"{type(job).__name__} has rejects; give that to the pipeline")

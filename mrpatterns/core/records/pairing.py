@@ -52,7 +52,9 @@ class Pairing:
         self._keys_as_text: dict[str, int] = {}
         self._carried: dict[str, str] = {}
         for number, (own, their) in shared.items() if is_struct and how in _KEEP_RIGHT else ():
-            if left.layout.dtype_of(str(own)) == right.layout.dtype_of(str(their)):
+            if right.layout.typed and left.layout.dtype_of(str(own)) == right.layout.dtype_of(
+                str(their)
+            ):
                 self._carried[str(own)] = str(their)
             else:
                 self._keys_as_text[str(own)] = number

@@ -141,6 +141,11 @@ class ColumnType:
             return doubts[0]
         if self.kind == "number":
             return self._doubt_about_mark(text.replace(self.unit or "\0", "").strip())
+        if self.kind == "boolean":
+            return (
+                f"{excerpt(text, 60)!r} is in a column that starts with only true and false; "
+                "read it as text with --type COLUMN=text, or as missing with --null"
+            )
         if self.kind != "date":
             return None
         if dates.format_of(text, self.day_first) == dates.EITHER_WAY:

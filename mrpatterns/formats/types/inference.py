@@ -62,7 +62,10 @@ def infer(values: Sequence[str], options: InputOptions, kind: Kind | None) -> Co
     # Text gets a way to read numbers too, for where an expression needs one.
     shapes = set("\0".join(values).translate(_ONE_DIGIT).split("\0"))
     numerals = [value for value in shapes if numbers.NUMBER_LIKE.fullmatch(value[:64])]
-    if unit := numbers.commonest_unit([value for value in numerals if value.strip("0")]):
+    has_units = any(unit in value for value in numerals for unit in numbers.UNITS)
+    if unit := numbers.commonest_unit(
+        [value for value in values if has_units and value.strip("0")]
+    ):
         numerals = numbers.without_unit(pl.Series(numerals), unit).to_list()
     fractions = [value for value in numerals if not numbers.INTEGER.fullmatch(value)]
     mark = mark or numbers.decimal_mark(fractions) or ("." if unit and unit in "$£¥" else None)

@@ -88,6 +88,8 @@ def partitioned(frame: pl.DataFrame, buckets: pl.Series) -> dict[int, pl.DataFra
 
     numbers = buckets.cast(pl.UInt16).to_numpy()  # small enough for a radix sort
     sizes = np.bincount(numbers)
+    if sizes[-1] == frame.height:
+        return {len(sizes) - 1: frame}
     rows, starts = frame.rechunk()[np.argsort(numbers, kind="stable")], np.cumsum(sizes) - sizes
     # Arrow's oldest layout has text in the order of its rows, and is the quickest way there.
     rows = rows.with_columns(

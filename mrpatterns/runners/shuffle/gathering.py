@@ -175,7 +175,10 @@ def _split(pile: Pile, bucket_of: Callable[[pl.DataFrame], pl.Series], count: in
         divided = buckets.partitioned(frame, bucket_of(frame))
         return {bucket: Piece(part, parts[bucket]) for bucket, part in divided.items()}
 
-    for pieces in ordered_map(divide, pile.runs(workspace.frame_size, drain=True), workspace.cores):
+    runs = pile.runs(workspace.frame_size, drain=True)
+    for pieces in ordered_map(
+        divide, runs, workspace.cores, lambda run: workspace.share(run[0].size)
+    ):
         for bucket, piece in pieces.items():
             parts[bucket].pieces.append(piece)
     for part in parts:

@@ -48,6 +48,10 @@ class Workspace:
         self._lock = threading.RLock()
         reuse_freed_buffers()
 
+    def share(self, size: int) -> float:
+        """How much of the memory for frames at work this takes, if one row makes it too large."""
+        return size / (self.cores * self.frame_limit) if size > self.frame_limit else 0
+
     def reserve(self, size: int) -> bool:
         with self._lock:
             granted = size <= self._room
