@@ -1,9 +1,11 @@
 """Two patterns give the same through a pipe, a file or a folder as in a pipeline."""
 
+import json
+import re
 import shlex
 
 import pytest
-from commands import records, run
+from commands import run
 
 import mrpatterns
 from mrpatterns import Pipeline
@@ -40,9 +42,10 @@ def stage(command):
 
 def answer(pattern, *arguments, **options):
     """Rows in any order, with numbers however they are spelled; None if it is refused."""
-    if run(pattern, *arguments, **options).status:
+    result = run(pattern, *arguments, "--output-format=jsonl", **options)
+    if result.status:
         return None
-    rows = records(pattern, *arguments, **options)
+    rows = map(json.loads, result.lines)
     return sorted([(name, _plain(value)) for name, value in row.items()] for row in rows)
 
 
@@ -65,7 +68,8 @@ def test_a_pair_of_patterns(write, table, first):
 
         expected, (name, *options) = answer(Both, path), shlex.split(second)
         assert expected is not None or name == "stats"
-        if name == "stats" and piped.count("\n") == 1:  # no row shows which columns are numbers
+        if name == "stats" and not re.search(r"\n.*\d", piped) and expected is not None:
+            # No cell shows which columns are numbers, which only a pipeline still knows.
             assert "--value" in run(name, *options, stdin=piped).err
             continue
         assert answer(name, *options, stdin=piped) == expected, second
