@@ -31,11 +31,17 @@ lint: $(VENV)/.installed-lint
 docs: $(VENV)/.installed-test
 	$(BIN)/python tests/pages.py
 
-bench: $(VENV)/.installed-test $(VENV)/.installed-cluster
+bench: $(VENV)/.installed-test $(VENV)/.installed-cluster .venv-daft/.installed
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 bench-cluster: $(VENV)/.installed-test
 	CLUSTER_FOR_TIMING=1 tests/cluster/run $(abspath $(BIN))/python -m benchmarks.hadoop $(ARGS)
+
+# Daft needs an older pyarrow than we do.
+.venv-daft/.installed:
+	$(PYTHON) -m venv .venv-daft
+	.venv-daft/bin/pip install -q daft
+	touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

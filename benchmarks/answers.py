@@ -10,7 +10,7 @@ from benchmarks.cases import CASES
 
 
 def with_list_lengths(rows):
-    """Our lists of over 16 MB continue in further records, which count here as one."""
+    """Our lists of over 4 MB continue in further records, which count here as one."""
     schema = rows.collect_schema()
     lists = [name for name, dtype in schema.items() if dtype.is_nested()]
     if not lists:
@@ -32,6 +32,11 @@ def summary(case, folder, header):
         return [0]
     if case.output == "json":
         rows = with_list_lengths(pl.scan_ndjson(files, infer_schema_length=1000))
+    elif case.output == "parquet":
+        rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+        if case.pattern == "partition":  # some writers leave the key to the folders' names
+            rows = rows.drop("store", strict=False)
+        rows = rows.cast(pl.String)
     elif case.output == "lines":
         rows = pl.scan_lines(files)
     else:
@@ -45,7 +50,8 @@ def summary(case, folder, header):
         number = column.cast(pl.Float64, strict=False)
         totals.append(pl.coalesce(number, column.hash() % 1000).sum())
     if case.check == "ordered":
-        totals.append((pl.nth(4).cast(pl.Float64).diff() < 0).sum())
+        price = pl.col("price") if case.output != "csv" else pl.nth(4)
+        totals.append((price.cast(pl.Float64).diff() < 0).sum())
     found = rows.select(total.alias(str(n)) for n, total in enumerate(totals)).collect().row(0)
     return found if found[0] else [0]
 

@@ -1,22 +1,29 @@
 """What is timed: our command, and the same question put to each peer.
 
-In the SQL, `t` is the input and `r` the second one. `spark` is given where its dialect differs.
+In the SQL, `t` is the input and `r` the second one. `spark` and `daft` are given where their dialects
+differ. plans.py has the same questions for Polars.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 SALES = "id bigint, day date, store string, customer bigint, price double, qty int, payment string"
 SCHEMAS = {
-    **dict.fromkeys(("sales.csv", "sales.csv.gz", "sales.jsonl", "sales-files", "hot.csv"), SALES),
-    "wide.csv": SALES + "".join(f", x{n} int" for n in range(93)),
-    "quoted.csv": SALES + ", review string",
-    "customers.csv": "customer bigint, name string, city string",
-    "edges.csv": "source bigint, target bigint",
-    "posts.csv": "id bigint, body string",
-    "orders.jsonl": "id bigint, day date, customer bigint, items ITEMS",
-    "keys.txt": "customer bigint",
-    **dict.fromkeys(("text.txt", "cyrillic.txt", "access.log"), "line string"),
+    **dict.fromkeys(("sales", "sales-files", "hot", "some-quoted"), SALES),
+    "wide": SALES + "".join(f", x{n} int" for n in range(93)),
+    "quoted": SALES + ", review string",
+    "customers": "customer bigint, name string, city string",
+    "edges": "source bigint, target bigint",
+    "posts": "id bigint, body string",
+    "orders": "id bigint, day date, customer bigint, items ITEMS",
+    "keys": "customer bigint",
+    **dict.fromkeys(("text", "cyrillic", "access"), "line string"),
 }
+
+
+def columns_of(name):
+    """The SQL type of each column of an input."""
+    return dict(column.split(" ", 1) for column in SCHEMAS[name.split(".")[0]].split(", "))
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,14 @@ class Case:
     second: str | None = None
     mrjob: str | None = None  # a class in by_hand.py
     tool: str | None = None  # a shell command that reads {t}
+    plan: str | None = None  # a function in plans.py, if not the one named after the pattern
+    daft: str | None = None  # "" where Daft's SQL cannot ask it
     output: str = "csv"
     check: str = "same"  # or "ordered", or "about" for an answer that is random or approximate
+
+    @property
+    def pattern(self):
+        return self.command.split()[0]
 
 
 STATS = "stats --value price -g store --measures count,sum,min,max,mean,stddev"
@@ -83,6 +96,7 @@ PATTERNS = {
         "sales.csv",
         "select * from t using sample 5% (bernoulli)",
         "select * from t tablesample (5 percent)",
+        daft="",
         mrjob="Sample",
         check="about",
     ),
@@ -92,6 +106,7 @@ PATTERNS = {
         "sales.csv",
         "select * from t semi join r using (customer)",
         second="keys.txt",
+        daft="select * from t where customer in (select customer from r)",
         mrjob="SemiJoin",
         check="about",
     ),
@@ -106,16 +121,18 @@ PATTERNS = {
         "access.log",
         "select line from t where regexp_matches(line, 'Firefox/13[0-9].*\"$|/ab[a-c]+\\.png')",
         "select line from t where line rlike r'Firefox/13[0-9].*\"$|/ab[a-c]+\\.png'",
+        daft="",
         mrjob="Grep",
         tool="rg 'Firefox/13[0-9].*\"$|/ab[a-c]+\\.png' {t}",
         output="lines",
     ),
     "count": Case("count -g store", "sales.csv", COUNT_SQL("store"), mrjob="Count"),
-    "wordcount": Case("wordcount", "text.txt", *WORD_COUNT, mrjob="WordCount"),
+    "wordcount": Case("wordcount", "text.txt", *WORD_COUNT, daft="", mrjob="WordCount"),
     "urlcount": Case(
         "urlcount",
         "access.log",
         COUNT_SQL("split_part(split_part(line, ' ', 7), '?', 1)"),
+        daft="",
         mrjob="UrlCount",
     ),
     "stats": Case(STATS, "sales.csv", STATS_SQL, mrjob="Stats"),
@@ -126,7 +143,12 @@ PATTERNS = {
         mrjob="Histogram",
     ),
     "inverted_index": Case(
-        "inverted_index --id id --text body", "posts.csv", *INDEX, mrjob="Index", output="json"
+        "inverted_index --id id --text body",
+        "posts.csv",
+        *INDEX,
+        daft="",
+        mrjob="Index",
+        output="json",
     ),
     "reverse_links": Case(
         "reverse_links",
@@ -136,6 +158,7 @@ PATTERNS = {
             "from (select distinct * from t) group by 1 order by 1"
             for listed in ("list_sort(list(source))", "sort_array(collect_list(source))")
         ),
+        daft="",
         mrjob="ReverseLinks",
         output="json",
     ),
@@ -146,6 +169,7 @@ PATTERNS = {
         NEST("[]", "list_sort(list(t))"),
         NEST("array()", "sort_array(collect_list(struct(*)))"),
         second="customers.csv",
+        daft="",
         mrjob="Nest",
         output="json",
     ),
@@ -154,6 +178,7 @@ PATTERNS = {
         "orders.jsonl",
         "select id, day, customer, unnest(items, recursive := true) from t",
         "select id, day, customer, inline(items) from t",
+        daft="",
         mrjob="Unnest",
         output="json",
     ),
@@ -169,25 +194,99 @@ PATTERNS = {
         "partition --by store -o {out}/parts",
         "sales.csv",
         "select * from t",
+        daft="",
         mrjob="Partition",
-        output="folders",
     ),
 }
 SHAPES = {
     "stats, 100 columns": Case(STATS, "wide.csv", STATS_SQL),
     "stats, long quoted text": Case(STATS, "quoted.csv", STATS_SQL),
-    "stats, JSON Lines": Case(STATS + " --output-format csv", "sales.jsonl", STATS_SQL),
+    "stats, some cells quoted": Case(STATS, "some-quoted.csv", STATS_SQL),
     "stats, gzip": Case(STATS, "sales.csv.gz", STATS_SQL),
     "stats, 5,000 files": Case(STATS, "sales-files", STATS_SQL),
     "stats, exact median": Case(
         "stats --value price -g store --measures median",
         "sales.csv",
         "select store, 'price', median(price) from t group by store",
+        plan="median",
+        daft="",
     ),
-    "wordcount, Cyrillic": Case("wordcount", "cyrillic.txt", *WORD_COUNT),
-    "count, all keys distinct": Case("count -g id", "sales.csv", COUNT_SQL("id")),
+    "wordcount, Cyrillic": Case("wordcount", "cyrillic.txt", *WORD_COUNT, daft=""),
+    "count, all keys distinct": Case("count -g id", "sales.csv", COUNT_SQL("id"), plan="count_ids"),
+    "count, one hot key": Case(
+        "count -g customer", "hot.csv", COUNT_SQL("customer"), plan="count_customers"
+    ),
+    "count by customer, Parquet": Case(
+        "count -g customer --output-format csv",
+        "sales.parquet",
+        COUNT_SQL("customer"),
+        plan="count_customers",
+    ),
+    "id between, Parquet": Case(
+        "filter --where 'id between 1000 and 2000' --output-format csv",
+        "sales.parquet",
+        "select * from t where id between 1000 and 2000",
+        plan="id_between",
+    ),
+    "filter, join, stats": Case(
+        f"filter --where 'qty < 10' then {JOIN} then stats --value price -g city --measures sum",
+        "sales.csv",
+        "select city, 'price', sum(price) from t join r on t.customer = r.customer "
+        "where qty < 10 group by city",
+        second="customers.csv",
+        plan="sales_by_city",
+    ),
+    "distinct, count": Case(
+        "distinct --key customer,payment then count -g payment",
+        "sales.csv",
+        "select payment, count(*) from (select distinct customer, payment from t) group by payment",
+        plan="customers_by_payment",
+    ),
     "join, one hot key": Case(
         JOIN + " --strategy shuffle", "hot.csv", JOIN_SQL, second="customers.csv"
     ),
 }
-CASES = PATTERNS | SHAPES
+FORMATS = {"CSV": "csv", "JSON Lines": "jsonl", "Parquet": "parquet"}
+SUMMARIES = ("count", "stats", "histogram", "bloom_build")
+
+
+def in_format(case, extension):
+    """The same question of the same rows. Records stay in their format, and summaries are CSV."""
+    input = Path(case.input).with_suffix("." + extension).name
+    case = replace(case, input=input, mrjob=None, tool=None)
+    if case.pattern in SUMMARIES:
+        return replace(case, command=case.command + " --output-format csv")
+    if case.output == "json":
+        return replace(case, command=case.command + " --output-format jsonl")
+    return replace(case, output=extension.replace("jsonl", "json"))
+
+
+OTHER_FORMATS = {
+    f"{name}, {title}": in_format(case, extension)
+    for title, extension in FORMATS.items()
+    for name, case in PATTERNS.items()
+    if case.input.endswith((".csv", ".jsonl"))
+    and extension != "csv"
+    and not case.input.endswith(extension)
+}
+CONVERSIONS = {
+    f"{source} to {target}": Case(
+        f"filter --output-format {written}",
+        f"sales.{read}",
+        "select * from t",
+        plan="everything",
+        output=written.replace("jsonl", "json"),
+    )
+    for source, read in FORMATS.items()
+    for target, written in FORMATS.items()
+    if source != target
+}
+CASES = PATTERNS | SHAPES | OTHER_FORMATS | CONVERSIONS
+# A cross-section of the formats and the kinds of work, for --quick.
+QUICK = [
+    *("filter", "topn", "count", "stats", "histogram", "urlcount", "wordcount", "distinct"),
+    *("join", "sort", "stats, long quoted text", "stats, JSON Lines", "stats, exact median"),
+    *("count, all keys distinct", "unnest", "stats, Parquet", "count by customer, Parquet"),
+    *("topn, Parquet", "id between, Parquet", "sort, Parquet", "join, Parquet"),
+    *("CSV to Parquet", "JSON Lines to CSV", "filter, join, stats"),
+]

@@ -54,7 +54,8 @@ def main():
             expected = None
             for who, command in commands(name, folder).items():
                 result = f"hdfs:///{name}-{who}"
-                seconds, _, said = timed([*map(str, command), result], os.devnull)
+                figures, said = timed([*map(str, command), result], os.devnull)
+                seconds = figures["seconds"]
                 shuffled = re.findall(r"Reduce shuffle bytes=(\d+)", said)[-1]
                 print(
                     f"{name:10}{who:6}{seconds:7.1f} s  {int(shuffled):>12,} bytes shuffled",

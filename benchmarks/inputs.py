@@ -60,6 +60,10 @@ def hot(start, rows, size):
     )
 
 
+def some_quoted(start, rows, size):
+    return sales(start, rows, size).with_columns(payment=pick(["Cash", "Visa", "Amex, gold"], rows))
+
+
 def wide(start, rows, size):
     extra = {f"x{n}": chance.integers(0, 10_000, rows) for n in range(93)}
     return sales(start, rows, size).with_columns(**extra)
@@ -103,21 +107,20 @@ def edges(start, rows, size):
 
 
 MAKERS = {
-    "sales.csv": sales,
-    "sales.csv.gz": sales,
-    "sales.jsonl": sales,
+    "sales": sales,
     "sales-files": sales,
-    "hot.csv": hot,
-    "wide.csv": wide,
-    "quoted.csv": quoted,
-    "orders.jsonl": orders,
-    "edges.csv": edges,
-    "access.log": log,
-    "posts.csv": lambda start, rows, _: pl.DataFrame(
+    "hot": hot,
+    "some-quoted": some_quoted,
+    "wide": wide,
+    "quoted": quoted,
+    "orders": orders,
+    "edges": edges,
+    "access": log,
+    "posts": lambda start, rows, _: pl.DataFrame(
         {"id": np.arange(start, start + rows), "body": sentences(rows, 100)}
     ),
-    "text.txt": lambda _, rows, __: sentences(rows).to_frame("line"),
-    "cyrillic.txt": lambda _, rows, __: sentences(rows, letters="оеаинтсрвлкмдпуяыьгз").to_frame(
+    "text": lambda _, rows, __: sentences(rows).to_frame("line"),
+    "cyrillic": lambda _, rows, __: sentences(rows, letters="оеаинтсрвлкмдпуяыьгз").to_frame(
         "line"
     ),
 }
@@ -145,14 +148,20 @@ def write(name, size, path):
     if name == "keys.txt":
         ids.gather_every(20).to_frame().write_csv(path, include_header=False)
         return
-    make = MAKERS[name]
-    row_size = len(encoded(make(size // 100, 1000, size), name, False)) / 1000
+    make = MAKERS[name.split(".")[0]]
+    # A Parquet file has the rows that so many bytes of text would.
+    as_text = name.replace("orders.parquet", "orders.jsonl")
+    row_size = len(encoded(make(size // 100, 1000, size), as_text, False)) / 1000
     pieces = min(5000, size // 1000) if name == "sales-files" else size // 20_000_000 + 1
     rows = max(int(size / pieces / row_size), 2)
     if name == "sales-files":
         path.mkdir()
         for n in range(pieces):
             make(n * rows, rows, size).write_csv(path / f"{n:04}.csv")
+        return
+    if name.endswith(".parquet"):
+        frames = pl.concat(make(n * rows, rows, size) for n in range(pieces))
+        frames.write_parquet(path, compression="snappy")
         return
     with gzip.open(path, "wb", 4) if name.endswith(".gz") else open(path, "wb") as file:
         for n in range(pieces):

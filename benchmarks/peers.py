@@ -1,9 +1,10 @@
-"""Put one case to DuckDB or Spark: python -m benchmarks.peers PEER CASE DATA_FOLDER OUT_FOLDER."""
+"""Put one case to a peer: python -m benchmarks.peers PEER CASE DATA_FOLDER OUT_FOLDER."""
 
+import os
 import sys
 import time
 
-from benchmarks.cases import CASES, SCHEMAS
+from benchmarks.cases import CASES, columns_of
 
 
 def tables(case, folder):
@@ -18,28 +19,78 @@ def duckdb(case, folder, out):
     if "order by" not in case.duckdb:
         connection.execute("set preserve_insertion_order = false")
     for table, name, path in tables(case, folder):
-        columns = dict(column.split(" ", 1) for column in SCHEMAS[name].split(", "))
-        if name.endswith(".jsonl"):
-            columns = {
-                c: t.replace("ITEMS", "struct(sku text, qty int)[]") for c, t in columns.items()
-            }
+        items = "struct(sku text, qty int)[]"
+        columns = {c: type.replace("ITEMS", items) for c, type in columns_of(name).items()}
+        if name.endswith(".parquet"):
+            source = f"read_parquet('{path}')"
+        elif name.endswith(".jsonl"):
             source = f"read_ndjson('{path}', columns={columns})"
         else:
-            dialect = (
-                "header=true"
-                if name.count(".csv") or "." not in name
-                else "delim='\x01', quote='', header=false"
-            )
+            is_table = name.count(".csv") or "." not in name
+            dialect = "header=true" if is_table else "delim='\x01', quote='', header=false"
             path += "" if "." in name else "/*.csv"
             source = f"read_csv('{path}', columns={columns}, auto_detect=false, {dialect})"
         connection.execute(f"create view {table} as from {source}")
     how = {
-        "csv": "header false",
+        "csv": "format csv, header false",
         "lines": "header false, quote '', escape '', delimiter '\x01'",
         "json": "format json",
-        "folders": "format csv, header false, partition_by store, write_partition_columns",
-    }
-    connection.execute(f"copy ({case.duckdb}) to '{out}/result' ({how[case.output]})")
+        "parquet": "format parquet",
+    }[case.output]
+    how += ", partition_by store, write_partition_columns" * (case.pattern == "partition")
+    connection.execute(f"copy ({case.duckdb}) to '{out}/result' ({how})")
+
+
+def polars(case, folder, out):
+    import polars as pl
+
+    from benchmarks import plans
+
+    dtypes = {"bigint": pl.Int64, "int": pl.Int64, "double": pl.Float64, "date": pl.Date}
+    dtypes |= {"string": pl.String, "ITEMS": pl.List(pl.Struct({"sku": str, "qty": int}))}
+    inputs = {"r": None}
+    for table, name, path in tables(case, folder):
+        schema = {column: dtypes[type] for column, type in columns_of(name).items()}
+        if name.endswith(".parquet"):
+            inputs[table] = pl.scan_parquet(path)
+        elif name.endswith(".jsonl"):
+            inputs[table] = pl.scan_ndjson(path, schema=schema)
+        elif "line" in schema:
+            inputs[table] = pl.scan_lines(path)
+        else:
+            inputs[table] = pl.scan_csv(path, schema=schema, has_header=name != "keys.txt")
+    result, path = getattr(plans, case.plan or case.pattern)(**inputs), f"{out}/result"
+    if case.pattern == "partition":
+        path = pl.PartitionBy(path, key="store")
+    if case.output == "parquet":
+        result.sink_parquet(path, compression="snappy", mkdir=True)
+    elif case.output == "json":
+        result.sink_ndjson(path, mkdir=True)
+    else:
+        quoting = "never" if case.output == "lines" else "necessary"
+        result.sink_csv(path, include_header=False, quote_style=quoting, mkdir=True)
+
+
+def daft(case, folder, out):
+    os.environ.update(DO_NOT_TRACK="1", SCARF_NO_ANALYTICS="true", DAFT_ANALYTICS_ENABLED="0")
+    os.environ.update(DAFT_PROGRESS_BAR="0")
+    import daft
+
+    inputs = {}
+    for table, name, path in tables(case, folder):
+        if name.endswith(".parquet"):
+            inputs[table] = daft.read_parquet(path)
+        elif name.endswith(".jsonl"):
+            inputs[table] = daft.read_json(path)
+        else:
+            rows = daft.read_csv(path, has_headers=name != "keys.txt")
+            names = zip(rows.column_names, columns_of(name), strict=True)
+            inputs[table] = rows.select(*(daft.col(old).alias(new) for old, new in names))
+    result = daft.sql(case.daft or case.duckdb, register_globals=False, **inputs)
+    if case.output == "csv":
+        result.write_csv(f"{out}/result", header=False)
+    else:
+        getattr(result, f"write_{case.output}")(f"{out}/result")
 
 
 def spark(case, folder, out):
@@ -55,11 +106,12 @@ def spark(case, folder, out):
     session.sql("select id % 3, count(*) from range(1000) group by 1").write.csv(f"{out}/_warm")
     start = time.perf_counter()
     for table, name, path in tables(case, folder):
-        reader = session.read.schema(
-            SCHEMAS[name].replace("ITEMS", "array<struct<sku:string,qty:int>>")
-        )
-        if SCHEMAS[name] == "line string":
+        schema = ", ".join(map(" ".join, columns_of(name).items()))
+        reader = session.read.schema(schema.replace("ITEMS", "array<struct<sku:string,qty:int>>"))
+        if schema == "line string":
             frame = session.read.text(path).toDF("line")
+        elif name.endswith(".parquet"):
+            frame = session.read.parquet(path)
         elif name.endswith(".jsonl"):
             frame = reader.json(path)
         else:
@@ -68,12 +120,13 @@ def spark(case, folder, out):
             )
         frame.createOrReplaceTempView(table)
     result = session.sql(case.spark or case.duckdb)
-    writer = result.write.format({"lines": "text", "json": "json"}.get(case.output, "csv"))
-    if case.output == "folders":
-        writer = result.withColumn("folder", result.store).write.format("csv").partitionBy("folder")
+    writer = result.write
+    if case.pattern == "partition":
+        writer = result.withColumn("folder", result.store).write.partitionBy("folder")
+    writer = writer.format(case.output.replace("lines", "text"))
     writer.save(f"{out}/result")
     print(time.perf_counter() - start)
 
 
 if __name__ == "__main__":
-    {"duckdb": duckdb, "spark": spark}[sys.argv[1]](CASES[sys.argv[2]], *sys.argv[3:])
+    globals()[sys.argv[1]](CASES[sys.argv[2]], *sys.argv[3:])

@@ -23,7 +23,9 @@ def ratio(found, who):
 def line(size, name, found):
     ours = found["command"]
     others = (f"{who} {ratio(found, who):.2f}x" for who in found if who != "command")
-    return f"{size:6}{name:26}{ours['seconds']:6.2f} s {ours['MB']:5.0f} MB   " + "  ".join(others)
+    main = f"main {ours['main share']:4.0%}  " if "main share" in ours else ""
+    figures = f"{ours['seconds']:6.2f} s {ours['MB']:5.0f} MB  {main}"
+    return f"{size:6}{name:28}{figures}" + "  ".join(others)
 
 
 def table(runs, size, columns):

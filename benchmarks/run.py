@@ -6,16 +6,17 @@ import os
 import shlex
 import shutil
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks import report
-from benchmarks.cases import CASES
-from benchmarks.timing import DATA, SIZES, answer, check, input_path, module, timed
+from benchmarks.cases import CASES, QUICK
+from benchmarks.timing import DATA, SIZES, Failure, answer, check, input_path, module, timed
 
 OURS = ("command", "hook", "collect", "pipe", "one core")
-PEERS = ("duckdb", "spark", "mrjob", "tool")
-HOOKED = {"edges.csv": "source", "posts.csv": "id", "orders.jsonl": "id"}
+PEERS = ("duckdb", "polars", "daft", "spark", "mrjob", "tool")
+HOOKED = {"edges": "source", "posts": "id", "orders": "id"}
 IMPORTS = "import mrjob.job, polars, pyarrow, numpy"
 
 
@@ -27,15 +28,22 @@ def command_for(who, name, size, out):
     pattern, *options = (a.format(t=first, r=second, out=out) for a in shlex.split(case.command))
     main = Path(options.pop(0)) if pattern == "nest" else first
     ours = module(f"mrpatterns.{pattern}", main, *options)
-    column = "line" if main.suffix in (".txt", ".log") else HOOKED.get(main.name, "price")
+    if "then" in options:
+        ours = module("benchmarks.interfaces", "pipeline", "", pattern, main, *options)
+        if who in OURS:
+            return ours if who == "command" else None
+    column = "line" if main.suffix in (".txt", ".log") else HOOKED.get(main.stem, "price")
     column = "customer" if pattern == "nest" else column
     if who in ("hook", "collect") and (who, pattern) != ("collect", "partition"):
         return module("benchmarks.interfaces", who, column, pattern, main, *options)
     if who == "pipe" and main.is_file() and main.suffix != ".gz":
         piped = shlex.join(module(f"mrpatterns.{pattern}", *options))
         return ["sh", "-c", f"cat {shlex.quote(str(main))} | {piped}"]
-    if who in ("duckdb", "spark"):
-        return module("benchmarks.peers", who, name, first.parent, out)
+    peer = module("benchmarks.peers", who, name, first.parent, out)
+    if who in ("duckdb", "polars", "spark"):
+        return peer
+    if who == "daft" and case.daft != "":
+        return [Path(__file__).parents[1] / ".venv-daft/bin/python", *peer[1:]]
     if who == "mrjob" and case.mrjob:
         script = Path(__file__).with_name("by_hand.py")
         side = [str(second) if pattern == "nest" else f"--second={second}"] if second else []
@@ -53,32 +61,45 @@ def measure(name, size, everyone, repeats):
     runs, expected = {}, None
     for round in range(repeats):
         for who in everyone:
-            if round and (who in ("spark", "mrjob") or runs.get(who, [[0]])[0][0] > 5):
+            if round and (
+                who in ("spark", "mrjob") or (who in runs and runs[who][0]["seconds"] > 4)
+            ):
                 continue  # long enough for one run to tell
             with tempfile.TemporaryDirectory(dir=DATA) as out:
                 command = command_for(who, name, size, out)
                 if command is None:
                     continue
                 stdout = Path(out, "_stdout" if who in ("spark", "collect") else "stdout")
-                seconds, megabytes, _ = timed(command, stdout)
-                seconds = float(stdout.read_text()) if who == "spark" else seconds
-                runs.setdefault(who, []).append((seconds, megabytes))
+                figures, _ = timed(command, stdout)
+                figures |= {"seconds": float(stdout.read_text())} if who == "spark" else {}
+                runs.setdefault(who, []).append(figures)
                 if round == 0:
                     found = [int(stdout.read_text())] * 2 if who == "collect" else None
                     found = found or answer(name, out, who in OURS)
                     expected = expected or found
                     check(name, who, found, expected[:1] if who == "collect" else expected)
     return {
-        who: {"seconds": statistics.median(s for s, _ in each), "MB": max(m for _, m in each)}
+        who: {name: statistics.median(run[name] for run in each) for name in each[0]}
         for who, each in runs.items()
     }
+
+
+def main_thread_share(name, ours):
+    """Of the CPU time beyond start-up, which is what the same command takes on 10 KB."""
+    with tempfile.TemporaryDirectory(dir=DATA) as out:
+        start, _ = timed(command_for("command", name, "10KB", out), os.devnull)
+    return max(ours["main thread"] - start["main thread"], 0) / (ours["cpu"] - start["cpu"])
 
 
 def start_up(repeats):
     python = module("")[0]
     commands = {"imports": [python, "-c", IMPORTS], "list": module("mrpatterns")}
     return {
-        who: {"seconds": statistics.median(timed(command, os.devnull)[0] for _ in range(repeats))}
+        who: {
+            "seconds": statistics.median(
+                timed(command, os.devnull)[0]["seconds"] for _ in range(repeats)
+            )
+        }
         for who, command in commands.items()
     }
 
@@ -90,16 +111,27 @@ def main():
     parser.add_argument("--beside", nargs="*", choices=OURS[1:] + PEERS, default=OURS[1:] + PEERS)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--save", type=Path, help="add the figures to this JSON Lines file")
-    options = parser.parse_args()
+    parser.add_argument("--quick", action="store_true", help="24 cases at 1 GB, beside three peers")
+    if "--quick" in sys.argv:
+        parser.set_defaults(cases=QUICK, sizes=["1GB"], beside=PEERS[:3], repeats=1)
+    options, failures = parser.parse_args(), 0
     DATA.mkdir(exist_ok=True)
     for size in options.sizes:
         for name in options.cases:
-            found = measure(name, size, ["command", *options.beside], options.repeats)
+            try:
+                found = measure(name, size, ["command", *options.beside], options.repeats)
+            except Failure as failure:
+                print(failure, file=sys.stderr)
+                failures += 1
+                continue
+            if size == "1GB":
+                found["command"]["main share"] = main_thread_share(name, found["command"])
             found |= start_up(options.repeats) if size == "10KB" else {}
             print(report.line(size, name, found), flush=True)
             if options.save:
                 with open(options.save, "a") as file:
                     print(json.dumps({"size": size, "case": name, **found}), file=file)
+    sys.exit(failures > 0)
 
 
 if __name__ == "__main__":

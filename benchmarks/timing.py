@@ -15,6 +15,10 @@ DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).parent / "data")).absolu
 SIZES = {"10KB": 10**4, "100MB": 10**8, "1GB": 10**9}
 
 
+class Failure(Exception):
+    """A command failed, or gave another answer."""
+
+
 def module(name, *arguments):
     return [sys.executable, "-m", name, *map(str, arguments)]
 
@@ -31,17 +35,20 @@ def input_path(name, size):
 
 
 def timed(command, stdout):
-    """Seconds, peak megabytes of the largest process, and what it said on stderr."""
+    """Its figures, and what it said on stderr. `MB` is the peak of its largest process."""
     with open(stdout, "wb") as out, tempfile.TemporaryFile() as err:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
-        _, status, usage = os.wait4(process.pid, 0)
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         seconds = time.perf_counter() - start
+        main = Path(f"/proc/{process.pid}/task/{process.pid}/schedstat").read_text().split()[0]
+        _, status, usage = os.wait4(process.pid, 0)
         err.seek(0)
         said = err.read().decode(errors="replace")
     if status:
-        sys.exit(f"{command} failed:\n{said[-3000:]}")
-    return seconds, usage.ru_maxrss / 1024, said
+        raise Failure(f"{command} failed:\n{said[-3000:]}")
+    cpu = {"cpu": usage.ru_utime + usage.ru_stime, "main thread": int(main) / 1e9}
+    return {"seconds": seconds, "MB": usage.ru_maxrss / 1024, **cpu}, said
 
 
 def answer(name, folder, header):
@@ -57,4 +64,4 @@ def check(name, who, found, expected):
         agree = len(found) > 1 or found == expected
         agree = agree and all(math.isclose(a, b, rel_tol=1e-9) for a, b in pairs)
     if not agree:
-        sys.exit(f"{name}: {who} gives {found}, but our command gives {expected}")
+        raise Failure(f"{name}: {who} gives {found}, but our command gives {expected}")
