@@ -1,7 +1,7 @@
 """What is timed: our command, and the same question put to each peer.
 
-In the SQL, `t` is the input and `r` the second one. `spark` and `daft` are given where their dialects
-differ. plans.py has the same questions for Polars.
+In the SQL, `t` is the input and `r` the second one. `spark` and `daft` are given where their
+dialects differ. plans.py has the same questions for Polars.
 """
 
 from dataclasses import dataclass, replace

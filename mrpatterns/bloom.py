@@ -51,7 +51,7 @@ class Bloom(Pattern):
                 f"the set's keys have {bloom.columns} column{'s' * (bloom.columns > 1)}, "
                 f"but --key has {len(key)}, so no record could match"
             )
-        rows = rows.map(partial(passes, bloom, ["key"]), "keep what passes the filter", python=True)
+        rows = rows.map(partial(passes, bloom, ["key"]), "keep what passes the filter")
         if self.exact:
             strategy = Strategy("replicated" if fits_in_tasks(self.plan, listed) else "shuffle")
             rights = members.select("key", right=pl.lit(""))

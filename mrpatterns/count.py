@@ -6,7 +6,7 @@ import polars as pl
 
 from mrpatterns import Flow, Keys, Order, Pattern, Records
 from mrpatterns.settings import Value, group_by_setting, setting, whole_number
-from mrpatterns.toolkit import repeats
+from mrpatterns.toolkit import as_text, repeats
 from mrpatterns.topn import Best
 
 
@@ -24,7 +24,7 @@ class Count(Pattern):
 
     def counted(self, records: Records) -> tuple[Flow, Keys]:
         """The mappers' work: a flow of keys, each with its `count` in some batch."""
-        keys = records.keys(self.group_by)
+        keys = records.groups(self.group_by)
         return records.read(**keys).map(partial(count_rows, keys), "count each key"), keys
 
     def flow(self, records: Records) -> Flow:
@@ -33,7 +33,7 @@ class Count(Pattern):
         counts = partials.step(
             keys,
             combine=partial(keys.aggregate, count=pl.col("count").sum()),
-            reduce=lambda totals: totals.filter(pl.col("count") >= least),
+            reduce=lambda totals: _with_text(keys, totals.filter(pl.col("count") >= least)),
             about="add up the counts",
         )
         if self.top is not None:
@@ -41,6 +41,11 @@ class Count(Pattern):
         elif keys:
             counts = counts.sort(largest, *keys, optional=True)
         return counts.as_table(keys.labels, keys.types)
+
+
+def _with_text(keys: Keys, totals: pl.DataFrame) -> pl.DataFrame:
+    """Ties go to the smallest text, in any format."""
+    return totals.with_columns(as_text(totals[name]) for name in keys)
 
 
 def count_rows(keys: Keys, batch: pl.DataFrame) -> pl.DataFrame:

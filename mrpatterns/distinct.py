@@ -23,7 +23,7 @@ class Distinct(Pattern):
 
     def flow(self, records: Records) -> Flow:
         if self.key:
-            keys = records.keys(self.key)
+            keys = records.groups(self.key)
             rows = records.read(**keys, record=records.whole)
         else:
             keys = Keys.named("plain")

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from mrpatterns import Aggregator, DataError, Then
-from mrpatterns.toolkit import Part, as_text
+from mrpatterns.percentiles import Percentile
+from mrpatterns.toolkit import OfDistinct, Part, as_text
 
 State = Mapping[str, Part]
 
@@ -193,8 +194,7 @@ class ApproximateDistinct(Aggregator):
 class Measure(NamedTuple):
     name: str
     aggregator: Aggregator
-    ranked: bool = False  # the aggregator only estimates it; the exact answer takes a sort
-    percent: float | None = None  # of a ranked measure, other than the distinct count
+    estimate: Aggregator | None = None  # for --approx
 
 
 _BY_NAME = {
@@ -223,8 +223,8 @@ def measure(given: Any) -> Measure:
     if given in _BY_NAME:
         return Measure(given, _BY_NAME[given])
     if given == "distinct":
-        return Measure(given, ApproximateDistinct(), ranked=True)
+        return Measure(given, OfDistinct(Count()), ApproximateDistinct())
     if match := re.fullmatch(r"p(100|\d\d?(?:\.\d+)?)|median", str(given)):
         percent = float(match[1] or 50)
-        return Measure(given, ApproximatePercentile(percent), ranked=True, percent=percent)
+        return Measure(given, Percentile(percent), ApproximatePercentile(percent))
     raise ValueError(f"{given!r} is not one of {NAMES}")

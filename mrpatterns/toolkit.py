@@ -1,6 +1,6 @@
 """The further pieces that the built-in patterns are made of. docs/python.md describes each."""
 
-from mrpatterns.core.flow.aggregators import Aggregation, Part
+from mrpatterns.core.flow.aggregators import Aggregation, Holistic, OfDistinct, Part
 from mrpatterns.core.flow.frames import amount, concat, if_within, repeats, size_of, sliced
 from mrpatterns.core.flow.hashing import key_fractions, key_text, murmur
 from mrpatterns.core.flow.keys import key_order
@@ -24,10 +24,46 @@ from mrpatterns.formats.types.columns import ColumnType, as_json, as_text
 from mrpatterns.formats.types.python import as_series
 
 __all__ = [
-    "FOLDER", "RECORD_LIMIT", "Aggregation", "BadRecords", "ColumnType", "Field", "InputOptions",
-    "JsonLines", "Layout", "LeftOnly", "Matching", "Pairing", "Part", "Plan", "Repeats", "Text",
-    "amount", "as_json", "as_series", "as_text", "concat", "default_number", "default_numbers",
-    "default_rank", "extensions", "folder_key", "folder_paths", "free_name", "if_within",
-    "join_lines", "key_fractions", "key_order", "key_text", "member_decoder", "murmur",
-    "repeats", "size_of", "sliced", "split_lines", "unique",
+    "FOLDER",
+    "RECORD_LIMIT",
+    "Aggregation",
+    "BadRecords",
+    "ColumnType",
+    "Field",
+    "Holistic",
+    "InputOptions",
+    "JsonLines",
+    "Layout",
+    "LeftOnly",
+    "Matching",
+    "OfDistinct",
+    "Pairing",
+    "Part",
+    "Plan",
+    "Repeats",
+    "Text",
+    "amount",
+    "as_json",
+    "as_series",
+    "as_text",
+    "concat",
+    "default_number",
+    "default_numbers",
+    "default_rank",
+    "extensions",
+    "folder_key",
+    "folder_paths",
+    "free_name",
+    "if_within",
+    "join_lines",
+    "key_fractions",
+    "key_order",
+    "key_text",
+    "member_decoder",
+    "murmur",
+    "repeats",
+    "size_of",
+    "sliced",
+    "split_lines",
+    "unique",
 ]  # fmt: skip

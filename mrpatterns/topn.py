@@ -27,7 +27,7 @@ class TopN(Pattern):
     keep_ties: bool = setting(False, "also keep the records that tie with the last one kept")
 
     def flow(self, records: Records) -> Flow:
-        groups = records.keys(self.group_by)
+        groups = records.groups(self.group_by)
         by = default_rank(records) if self.by is None else records.typed(self.by, exact=True)
         ranks = records.sort_keys([by], reverse=not self.smallest)
         rows = records.read(**groups, **ranks, record=records.whole)

@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.layout import Layout, Types
+from mrpatterns.formats.layout import Layout, Numbers, Types
 from mrpatterns.formats.lines import (
     Reject,
     count,
@@ -57,6 +57,7 @@ class Delimited(Layout):
     named: bool = field(default=True, compare=False)  # not merely c1, c2, ...
     header_line: str | None = field(default=None, compare=False)  # as it was written
     header_is_no_data: bool = field(default=False, compare=False)  # it is text above numbers
+    numbers: Numbers = field(default_factory=dict, compare=False)  # see `with_numbers`
 
     multiline = True
 
@@ -71,6 +72,9 @@ class Delimited(Layout):
     @property
     def has_names(self) -> bool:
         return self.named
+
+    def with_numbers(self, numbers: Numbers) -> "Delimited":
+        return replace(self, numbers=numbers)
 
     def boundary(self, data: bytes) -> int:
         return last_record_end(self._muted(data), self.delimiter) if self.quoted else len(data)
@@ -91,6 +95,8 @@ class Delimited(Layout):
             standard = without_escapes(data, self.delimiter, self.escape)
             return replace(self, escape=None).read(standard, lines, columns, whole, reject)
         frame = self._read_lines(data, lines, columns, whole)
+        if frame is None and self.numbers:
+            frame = self.with_numbers({})._read_lines(data, lines, columns, whole)
         if frame is None:
             frame = self._read_records(data, columns, reject)
         return frame[[ROW, *columns, RECORD] if whole else [ROW, *columns]]
@@ -125,9 +131,10 @@ class Delimited(Layout):
             # Only a row with nothing in its last cell can be short or blank. And if none is short,
             # the count of delimiters shows that none is long.
             last = unnamed(cells[self.columns[-1]])
-            doubtful = (last < "!").fill_null(True)
-            if self.header_line is not None:
-                doubtful |= last.eq_missing(self._last_name)
+            doubtful = last.is_null()
+            if last.dtype == pl.String:
+                doubtful |= last < "!"
+                doubtful |= self.header_line is not None and last.eq_missing(self._last_name)
             if records is None and (whole or doubtful.any()):
                 records = split_lines(data)
         except pl.exceptions.PolarsError:
@@ -250,11 +257,16 @@ class Delimited(Layout):
 
     def _parse_with_polars(self, data: bytes, columns: Sequence[str]) -> pl.DataFrame:
         wanted = self._positions(columns)
-        schema = {str(position): pl.String for position in range(len(self.columns))}
+        schema = {
+            place: self.numbers.get(name, pl.String()) for name, place in self._places.items()
+        }
         scan = pl.scan_csv(
             data, has_header=False, schema=schema, separator=self.delimiter, quote_char=None
         )
-        return scan.select(list(wanted)).collect().rename(wanted)
+        cells = scan.select(list(wanted)).collect(engine="in-memory")
+        if any(column.dtype.is_float() and (column.abs() >= 2**53).any() for column in cells):
+            raise pl.exceptions.ComputeError("a float may have rounded an integer")
+        return cells.rename(wanted)
 
     def _parse_with_arrow(
         self, data: bytes, columns: Sequence[str], ragged: list[Any]

@@ -9,6 +9,7 @@ from itertools import accumulate
 import polars as pl
 
 from mrpatterns.formats import jsontext
+from mrpatterns.formats.flat_json import FlatShape
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import (
     Reject,
@@ -39,6 +40,11 @@ class JsonLines(Layout):
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool, reject: Reject
     ) -> pl.DataFrame:
         frame = numbered_lines(data, reject)
+        names = [path.removesuffix(AS_JSON) for path in columns if path != OBJECT]
+        shape = FlatShape.of(frame[RECORD]) if frame.height == lines else None
+        if shape and set(names) <= shape.prefixes.keys():
+            cells = _cells(frame[RECORD], columns, shape.members(data, names))
+            return frame_of([frame[ROW], *cells, *[frame[RECORD]] * whole])
         if not frame[RECORD].str.starts_with("{").all():
             frame = without_blanks(frame, self.comment)
             is_object = frame[RECORD].str.strip_chars_start().str.starts_with("{")
@@ -53,8 +59,14 @@ class JsonLines(Layout):
             cells = _fields(frame[RECORD], None, columns)
         return frame_of([frame[ROW], *cells, *[frame[RECORD]] * whole])
 
+    def is_read_in_python(self, records: pl.Series) -> bool:
+        return self.python or FlatShape.of(records) is None
+
+    def objects(self, records: pl.Series) -> pl.Series:
+        return records if self.format == "jsonl" else super().objects(records)
+
     def plainly_spelled(self, records: pl.Series) -> pl.Series | None:
-        return jsontext.canonical(self.cells(records, [OBJECT]).to_series())
+        return jsontext.canonical(self.objects(records))
 
     def render(self, cells: pl.DataFrame, types: Types, partial: bool = False) -> pl.Series:
         pieces: list[pl.Expr | pl.Series] = []
@@ -75,6 +87,8 @@ class JsonLines(Layout):
 
 def field_names(records: pl.Series) -> list[str]:
     """The top-level fields that occur in any of the records, in the order first seen."""
+    if shape := FlatShape.of(records):
+        return list(shape.prefixes)
     shapes = dict.fromkeys(map(tuple, jsontext.members(records.to_list())))
     return list(dict.fromkeys(name for shape in shapes for name in shape))
 
@@ -88,11 +102,23 @@ def _fields(records: pl.Series, lines: bytes | None, paths: Sequence[str]) -> li
     if not wanted and len(lines or b"") > _FEW_BYTES:  # a regex checks most, and frees the lock
         lines, checked = None, records.filter(~records.str.contains(jsontext.PLAIN_OBJECT))
     texts = jsontext.member_columns(lines or join_lines(checked), len(checked), wanted)
-    cells = {
-        text.name: text if text.name.endswith(AS_JSON) else jsontext.decoded(jsontext.compact(text))
-        for text in texts
-    }
-    return [records.alias(path) if path == OBJECT else cells[path] for path in paths]
+    return _cells(records, paths, texts)
+
+
+def _cells(records: pl.Series, paths: Sequence[str], texts: list[pl.Series]) -> list[pl.Series]:
+    """`texts` has the JSON at each path but OBJECT."""
+    found = dict(zip((path for path in paths if path != OBJECT), texts, strict=True))
+
+    def cell(path: str) -> pl.Series:
+        if path == OBJECT:
+            return records
+        return (
+            found[path]
+            if path.endswith(AS_JSON)
+            else jsontext.decoded(jsontext.compact(found[path]))
+        )
+
+    return [cell(path).alias(path) for path in paths]
 
 
 def _too_deep(records: pl.Series) -> pl.Series:

@@ -9,9 +9,11 @@ import polars as pl
 from mrpatterns.formats.lines import Reject, count, join_lines
 from mrpatterns.formats.names import ROW
 from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.paths import OBJECT
 from mrpatterns.formats.types.columns import ColumnType
 
 Types = Mapping[str, ColumnType]
+Numbers = Mapping[str, pl.DataType]
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,27 @@ class Layout:
         """ROW, the `columns` as text with null for missing, and RECORD if `whole`."""
         raise NotImplementedError
 
+    def is_read_in_python(self, records: pl.Series) -> bool:
+        """Whether taking cells from records like these holds the interpreter's lock."""
+        return self.python
+
+    def with_numbers(self, numbers: Numbers) -> "Layout":
+        """A layout whose `read` may give these columns in these dtypes, where that is quicker."""
+        return self
+
+    def extremes(self, data: Any, lines: int, column: str) -> pl.Series | None:
+        """Values between which all of a block's lie, if the file tells that without being read."""
+        return None
+
     def cells(self, records: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """The `columns` of records that `read` has already accepted."""
         data = join_lines(records)
         lines = count(data, b"\n") if self.multiline else len(records)
         return self.read(data, lines, columns, False, _unreachable).drop(ROW)
+
+    def objects(self, records: pl.Series) -> pl.Series:
+        """Open-ended records as JSON objects."""
+        return self.cells(records, [OBJECT]).to_series()
 
     def render(self, cells: pl.DataFrame, types: Types, partial: bool = False) -> pl.Series:
         """Each row as a record, or if `partial` as a piece for `splice`."""

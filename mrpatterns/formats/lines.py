@@ -42,7 +42,7 @@ def split_lines(data: bytes) -> pl.Series:
         return pl.Series(RECORD, [], pl.String)
     if misleads_polars(data):
         return split_lines(b"\n" + data).slice(1)
-    return pl.scan_lines(data, name=RECORD).collect().to_series()
+    return pl.scan_lines(data, name=RECORD).collect(engine="in-memory").to_series()
 
 
 def numbered_lines(data: bytes, reject: Reject) -> pl.DataFrame:

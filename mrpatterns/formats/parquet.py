@@ -49,21 +49,34 @@ class Parquet(Layout):
         return self.schema[column]
 
     def blocks(self, path: str, span: Span, size: int) -> Iterator[Block]:
-        """Row groups, the large ones in slices."""
+        """Row groups: small ones together, and large ones in slices."""
         file = ParquetFile(path, span.file)
         own = file.columns()
         if list(map(fold, own.columns)) != list(map(fold, self.columns)):
             raise DataError(f"{span.file}: its columns are not those of the first Parquet file")
-        metadata, start = file.metadata, 0
+
+        def block(start: int, rows: int, decoded: int) -> Block:
+            here = replace(span, line=start + 1, lines=rows, unit="row")
+            return Block(self, RowRange(file, start), (here,), decoded)
+
+        metadata, start, held, held_size = file.metadata, 0, 0, 0
         for group in map(metadata.row_group, range(metadata.num_row_groups)):
             # Decoded rows can be far larger than stored ones, so count 16 bytes a cell at least.
             row_size = max(group.total_byte_size // max(group.num_rows, 1), 16 * len(self.columns))
             step = max(4 * size // row_size, 1)
             for offset in range(0, group.num_rows, step):
                 rows = min(step, group.num_rows - offset)
-                here = replace(span, line=start + offset + 1, lines=rows, unit="row")
-                yield Block(self, RowRange(file, start + offset), (here,), rows * row_size)
-            start += group.num_rows
+                if held and held_size + rows * row_size > 4 * size:
+                    yield block(start, held, held_size)
+                    start, held, held_size = start + held, 0, 0
+                held, held_size = held + rows, held_size + rows * row_size
+        if held:
+            yield block(start, held, held_size)
+
+    def extremes(self, data: RowRange | bytes, lines: int, column: str) -> pl.Series | None:
+        if isinstance(data, bytes) or column not in self.columns:
+            return None
+        return data.file.extremes(self.columns.index(column), data.start, lines)
 
     def read(
         self,

@@ -3,8 +3,10 @@
 import base64
 import json
 import uuid
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -29,11 +31,11 @@ _KNOWN_TO_POLARS = {
 }
 
 
-def key_metadata(rows: pl.DataFrame, kept: Sequence[str]) -> dict[bytes, bytes]:
+def key_metadata(rows: pl.DataFrame, kept: Sequence[str]) -> dict[str, str]:
     """What gives a file back the columns that are the same in all its rows, and were left out."""
     left_out = frame_of(column.head(1) for column in rows if column.name not in kept)
     stream = base64.b64encode(left_out.write_ipc_stream(None).getvalue()).decode()
-    return {_KEYS: json.dumps({"columns": rows.columns, "values": stream}).encode()}
+    return {_KEYS.decode(): json.dumps({"columns": rows.columns, "values": stream})}
 
 
 class ParquetFile:
@@ -65,8 +67,10 @@ class ParquetFile:
     @cached_property
     def _in_polars(self) -> pl.Schema | None:
         """None if Polars cannot make out the file."""
-        rows = sum(self.metadata.row_group(n).num_rows for n in range(self.metadata.num_row_groups))
-        if rows != self.metadata.num_rows or set(self._logical.values()) - _KNOWN_TO_POLARS:
+        if (
+            self._starts[-1] != self.metadata.num_rows
+            or set(self._logical.values()) - _KNOWN_TO_POLARS
+        ):
             return None
         try:
             return self._scan().collect_schema()
@@ -134,6 +138,34 @@ class ParquetFile:
             for name in wanted
         )
 
+    def extremes(self, place: int, start: int, count: int) -> pl.Series | None:
+        """The smallest and largest value of each row group that has some of these rows."""
+        schema, leaves = self._in_polars, list(self._logical)
+        if schema is None or self._left_out[0] or len(leaves) != self.metadata.num_columns:
+            return None
+        name, dtype = list(schema.items())[place]
+        is_exact = dtype.is_integer() or dtype in (pl.Float64, pl.String, pl.Date, pl.Datetime)
+        if not is_exact or name in self._int96 or getattr(dtype, "time_unit", "") == "ns":
+            return None
+        groups = map(self.metadata.row_group, self._groups(start, count))
+        found = [group.column(leaves.index(name)).statistics for group in groups]
+        if not all(each is not None and each.has_min_max for each in found):
+            return None
+        try:
+            return pl.Series([end for each in found for end in (each.min, each.max)], dtype=dtype)
+        except (ValueError, OverflowError, TypeError):  # a year or a text that Python cannot hold
+            return None
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """The first row of each row group, and the end of the last."""
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        return [0, *accumulate(group.num_rows for group in groups)]
+
+    def _groups(self, start: int, count: int) -> range:
+        stop = min(bisect_left(self._starts, start + count), len(self._starts) - 1)
+        return range(bisect_right(self._starts, start) - 1, stop if count else 0)
+
     def _check_times(self, start: int, count: int, unit: str) -> None:
         is_lossy = (
             self._has_finer_times(start, count)
@@ -149,7 +181,11 @@ class ParquetFile:
             )
 
     def _stored(self, names: Sequence[str], start: int, count: int, unit: str) -> pl.DataFrame:
+        if not names:
+            return pl.DataFrame()
         if (schema := self._in_polars) is not None:
+            if not (count or self._int96):
+                return frame_of(pl.Series(name, [], schema[name]) for name in names)
             options = {}
             if self._int96 and unit == "us":
                 times = {path.partition(".")[0] for path in self._int96} | set(self._int96)
@@ -168,7 +204,7 @@ class ParquetFile:
                     .slice(start, count)
                     .select(pl.nth([places[name] for name in names]))
                 )
-                return chosen.collect()
+                return chosen.collect(engine="in-memory")
             except pl.exceptions.PolarsError:  # an encoding that it lacks, or damage
                 pass
         return self._by_arrow(names, start, count, unit)
@@ -176,15 +212,11 @@ class ParquetFile:
     def _by_arrow(self, names: Sequence[str], start: int, count: int, unit: str) -> pl.DataFrame:
         import pyarrow as pa
 
-        file, group = self._arrow(unit), 0
+        file, groups = self._arrow(unit), list(self._groups(start, count))
         schema = pa.schema(file.schema_arrow.field(name) for name in names)
-        while count and start >= (size := self.metadata.row_group(group).num_rows):
-            start, group = start - size, group + 1
-            if group == self.metadata.num_row_groups:
-                count = 0
-        batches = []
+        batches, start = [], start - (self._starts[groups[0]] if groups else 0)
         try:
-            for batch in file.iter_batches(row_groups=[group], columns=names) if count else ():
+            for batch in file.iter_batches(row_groups=groups, columns=names) if groups else ():
                 batches.append(batch.slice(min(start, len(batch)), count))
                 start, count = max(start - len(batch), 0), count - len(batches[-1])
                 if not count:

@@ -35,7 +35,7 @@ class Histogram(Pattern):
     def flow(self, records: Records) -> Flow:
         if self.bins and self.width:
             raise UsageError("give either --bins or --width")
-        groups = records.keys(self.group_by)
+        groups = records.groups(self.group_by)
         number = (
             default_number(records)
             if self.value is None

@@ -95,4 +95,4 @@ def _thinned(plan: Plan, rows: Flow, side: str, matching: Matching, by: Flow) ->
         matching.dropped(side, batch, kept)
         return kept
 
-    return rows.map(thin, "drop what a Bloom filter of the other side rules out", python=True)
+    return rows.map(thin, "drop what a Bloom filter of the other side rules out")

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -85,12 +85,17 @@ class Embedded:
                 yield frame
         self.report.add_pass(report)
 
+    def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        """`map` on all cores, for reading and writing. It keeps one item a core ahead."""
+        cores = self.workspace.cores
+        return ordered_map(function, items, cores, lambda _: 1 / cores)
+
     def keep(self, branches: Sequence[Branch]) -> Pile:
         return Pile.of(self.frames(branches), self.workspace)
 
     def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
         with new_folder(folder) as draft:
-            output.write_parts(self.frames(branches), draft, 0)
+            output.write_parts(self.frames(branches), draft, 0, self.each)
 
     def _frames(
         self, branches: Sequence[Branch], report: Report, shared: dict[Step, Pile | None]
@@ -128,7 +133,7 @@ class Embedded:
         size = min(self.workspace.block_size, 2 * MB) if python else self.workspace.block_size
         input = origin.sample.input
         exact = all(source.splittable for source in input.sources)
-        return self._counted(input.blocks(size), "map", input.size if exact else None)
+        return self._counted(input.blocks(size, self.each), "map", input.size if exact else None)
 
     def _counted(self, items: Iterable[Any], phase: str, total: int | None) -> Iterator[Any]:
         done = 0

@@ -18,6 +18,7 @@ from mrpatterns.core.flow.tracebacks import as_pattern_error
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records import results
+from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.files.finding import FileAccess, is_uri
 from mrpatterns.formats.output.terminal import printable
@@ -120,7 +121,7 @@ class Run:
         )
 
     @contextlib.contextmanager
-    def _running(self) -> Iterator[Flow]:
+    def _running(self) -> Iterator[Flow | Records]:
         plan = self.plan  # before any change of directory
         rejects = None
         if self.job.rejects is not None and not plan.explaining:
@@ -148,7 +149,7 @@ class Run:
             for _, example in report.examples:
                 self.progress.say(example)
 
-    def _prepared(self, flow: Flow, terminal: bool = False) -> tuple[Flow, Output]:
+    def _prepared(self, flow: Flow | Records, terminal: bool = False) -> tuple[Flow, Output]:
         flow, output = results.for_output(flow, self.job.output_format, terminal)
         self.embedded.last_run = True
         self.job.written_as = output.read_back()
@@ -170,7 +171,7 @@ class Run:
                     flow = flow.keep() if self.job.cats_output else flow
                     self.plan.engine.save(flow.branches, output, self.plan.output_folder)
                 if self.job.cats_output:
-                    self._write(output.chunks(flow.batches()), stdout)
+                    self._write(output.chunks(flow.batches(), each=self.embedded.each), stdout)
                 elif not self.plan.output_folder:
                     flow.keep()
         except (Exception, pl.exceptions.PanicException) as error:
@@ -205,7 +206,7 @@ class Run:
     def collect(self) -> pl.DataFrame:
         with self._running() as flow:
             if self.plan.explaining:
-                return pl.DataFrame({"plan": self._explanation(flow).splitlines()})
+                return pl.DataFrame({"plan": self._explanation(results.as_flow(flow)).splitlines()})
             return results.as_frame(flow)
 
     def close(self) -> None:

@@ -7,8 +7,7 @@ from mrpatterns import DataError, Flow, Keys, Pattern, Records
 from mrpatterns.measures import NAMES, measure
 from mrpatterns.settings import Value, group_by_setting, setting, value
 from mrpatterns.stats.measure_table import MeasureTable
-from mrpatterns.stats.ranks import ranked
-from mrpatterns.toolkit import Aggregation, Field, default_numbers
+from mrpatterns.toolkit import Field, default_numbers
 
 _DEFAULT = "count,missing,sum,min,max,mean,stddev"
 
@@ -17,7 +16,7 @@ class Stats(Pattern):
     """Measures of each column in each group, a row for each, in key order.
 
     Missing values are counted and otherwise skipped. Integer sums are exact. Memory holds a small
-    state for each group; exact percentiles and distinct counts sort the values, on disk if need be.
+    state for each group; exact percentiles and distinct counts hold the values, on disk if need be.
     With --approx, 99 times in 100 a percentile's rank is within 0.35 of the percent asked for, and
     a distinct count within 2.1% of the true one.
     """
@@ -32,24 +31,12 @@ class Stats(Pattern):
     approx: bool = setting(False, "estimate percentiles and distinct counts with small sketches")
 
     def flow(self, records: Records) -> Flow:
-        groups = records.keys(self.group_by)
+        groups = records.groups(self.group_by)
         fields, chosen = self._fields(records, groups)
         spelled = [records.spelled(field) for field in fields]
         table = MeasureTable(groups, fields, spelled, self.measures, not self.approx)
         values = records.read(**groups, **table.fields, **table.spellings)
-        if table.ranked:
-            values = values.keep()  # so that the input is still read only once
-        states = Aggregation(groups, table.aggregators())
-        found = values.step(
-            groups,
-            map=states.prepare,
-            combine=states.merge,
-            reduce=states.present,
-            about="merge the states of each group, and present them",
-            python=states.python,
-        )
-        for column in table.fields if table.ranked else ():
-            found += ranked(values, groups, column, table.percents(column))
+        found = values.aggregate(groups, **table.aggregators())
         if chosen:
             found = found.keep()
             table.leave_out(self._unusable(chosen))

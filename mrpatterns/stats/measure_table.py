@@ -31,8 +31,11 @@ class MeasureTable:
             for name, field in zip(self.fields, spelled, strict=True)
             if field
         }
-        self.ranked = [measure for measure in asked if exact and measure.ranked]
-        self._groups, self._measures = groups, asked
+        self._groups = groups
+        self._measures = [
+            each if exact else each._replace(aggregator=each.estimate or each.aggregator)
+            for each in asked
+        ]
 
     def aggregators(self) -> dict[str, tuple[str, Aggregator]]:
         """Those that apply to each column. If none does, a count still gives each group a row."""
@@ -40,8 +43,7 @@ class MeasureTable:
             f"{column} {measure.name}": (self._source(column, measure), measure.aggregator)
             for column, field in self.fields.items()
             for measure in self._measures
-            if measure not in self.ranked
-            and (field.type.kind == "number" or not measure.aggregator.needs_numbers)
+            if field.type.kind == "number" or not measure.aggregator.needs_numbers
         } or {"n": ("value0", measures.Count())}
 
     def _source(self, column: str, measure: Measure) -> str:
@@ -55,15 +57,9 @@ class MeasureTable:
             name: field for name, field in self.fields.items() if field.label not in labels
         }
 
-    def percents(self, column: str) -> dict[str, float | None]:
-        """The column's measures that take a sort, each with its percent."""
-        return {f"{column} {measure.name}": measure.percent for measure in self.ranked}
-
     def of(self, found: Flow) -> Flow:
-        """The table, in key order. A group's exact ranked measures come in rows of their own."""
+        """The table, in key order."""
         groups = self._groups
-        if self.ranked:
-            found = found.step(groups, reduce=self._gathered, about="gather the measures")
         rows = found.map(self._a_row_for_each_column).sort(*groups.order, _PLACE, optional=True)
         types = dict(groups.types)
         if any(field.type.kind == "number" for field in self.fields.values()):
@@ -79,10 +75,6 @@ class MeasureTable:
             }
         return rows.map(lambda frame: frame.drop(_PLACE)).as_table(groups.labels, types)
 
-    def _gathered(self, pieces: pl.DataFrame) -> pl.DataFrame:
-        others = pieces.drop(*self._groups).columns
-        return self._groups.aggregate(pieces, **{n: pl.col(n).drop_nulls().first() for n in others})
-
     def _a_row_for_each_column(self, wide: pl.DataFrame) -> pl.DataFrame:
         found, height = wide.to_dict(), wide.height
         missing = pl.repeat(None, height, eager=True)
@@ -91,7 +83,7 @@ class MeasureTable:
             values = found.get(f"{column} {measure.name}", missing)
             if self._source(column, measure) != column:
                 return values.cast(pl.String).str.splitn("\x1f", 2).struct[1]
-            return values.fill_null(0) if measure.ranked and measure.percent is None else values
+            return values
 
         places = pl.int_range(height * len(self.fields), eager=True)
         rows, columns = places % max(height, 1), places // max(height, 1)

@@ -1,16 +1,18 @@
 """Aggregators: summaries that can be made in pieces and merged, and so found all in one pass."""
 
-import functools
 import pickle
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial, reduce
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from mrpatterns.core.flow.frames import Combine, concat
 from mrpatterns.core.flow.keys import Keys
+from mrpatterns.core.flow.steps import Rows
 from mrpatterns.formats.types.python import as_series
 
 
@@ -77,7 +79,7 @@ class RecordAggregator(Aggregator):
 
     def _folded(self, states: Any) -> bytes | None:
         first = next(states, self)
-        return None if first is self else pickle.dumps(functools.reduce(self.plus, states, first))
+        return None if first is self else pickle.dumps(reduce(self.plus, states, first))
 
     def prepare(self, values: pl.Expr) -> Mapping[str, Part]:
         def fold(group: pl.Series) -> bytes | None:
@@ -95,6 +97,29 @@ class RecordAggregator(Aggregator):
         return Then(state.state, lambda data: data and self.finish(pickle.loads(data)))
 
 
+class Holistic(Aggregator):
+    """A measure with no small state, such as a median: a group's values all go to its reducer."""
+
+    def of_all(self, values: pl.Expr) -> pl.Expr:
+        """The answer for a group's values, none of which is missing."""
+        raise NotImplementedError
+
+    def of_pieces(self, pieces: Callable[[], Iterator[pl.Series]]) -> pl.Series:
+        """The same for a group that outgrows memory. Each call of `pieces` goes through it anew."""
+        values = concat(piece.to_frame("values") for piece in pieces())
+        return values.select(self.of_all(pl.col("values"))).to_series()
+
+
+@dataclass(frozen=True)
+class OfDistinct(Aggregator):
+    """Another aggregator, given each of a group's values once. That takes a step of its own."""
+
+    inner: Aggregator
+
+
+Measures = Mapping[str, tuple[str, Aggregator]]
+
+
 @dataclass(frozen=True)
 class Aggregation:
     """A step's map, combine and reduce for several `NAME: (column, aggregator)` at once.
@@ -103,38 +128,88 @@ class Aggregation:
     """
 
     keys: Keys
-    measures: Mapping[str, tuple[str, Aggregator]]
+    measures: Measures
 
     @property
     def python(self) -> bool:
         return any(aggregator.python for _, aggregator in self.measures.values())
+
+    @property
+    def combine(self) -> Combine | None:
+        """Lists of values would not shrink."""
+        return None if self._holistic else self.merge
+
+    @property
+    def _holistic(self) -> dict[str, tuple[str, Holistic]]:
+        """Each with the column that has its values on the way, as a list for each batch."""
+        return {
+            name: (f"{column}:\x1fall", aggregator)
+            for name, (column, aggregator) in self.measures.items()
+            if isinstance(aggregator, Holistic)
+        }
 
     def prepare(self, batch: pl.DataFrame) -> pl.DataFrame:
         parts: dict[str, Part] = {}
         batch = batch.cast(
             {c: pl.Int64 for c, _ in self.measures.values() if batch[c].dtype == pl.Null}
         )
-        dtypes = batch.schema
+        dtypes, holistic = batch.schema, self._holistic
         for name, (column, aggregator) in self.measures.items():
-            state = aggregator.for_dtype(dtypes[column]).prepare(pl.col(column))
-            parts |= {f"{name}:{part}": how for part, how in state.items()}
+            if name in holistic:
+                parts[holistic[name][0]] = pl.col(column).implode()
+            else:
+                state = aggregator.for_dtype(dtypes[column]).prepare(pl.col(column))
+                parts |= {f"{name}:{part}": how for part, how in state.items()}
         return _then(self.keys.aggregate(batch, **_expressions(parts)), parts)
 
-    def merge(self, states: pl.DataFrame) -> pl.DataFrame:
-        own = _states_in(states)
+    def merge(self, states: pl.DataFrame, answers: Mapping[str, Part] = {}) -> pl.DataFrame:
+        own, holistic = _states_in(states), self._holistic
         parts = {
             f"{name}:{part}": how
             for name, (_, aggregator) in self.measures.items()
+            if name not in holistic
             for part, how in aggregator.merge(own[name]).items()
-        }
+        } | dict(answers)
         return _then(self.keys.aggregate(states, **_expressions(parts)), parts)
 
     def present(self, states: pl.DataFrame) -> pl.DataFrame:
-        own = _states_in(states)
+        own, holistic = _states_in(states), self._holistic
         parts = {
-            name: aggregator.present(own[name]) for name, (_, aggregator) in self.measures.items()
+            name: pl.col(f"{name}:") if name in holistic else aggregator.present(own[name])
+            for name, (_, aggregator) in self.measures.items()
         }
         return _then(states.select(*self.keys, **_expressions(parts)), parts)
+
+    def reduce(self, rows: Rows) -> pl.DataFrame:
+        holistic = {f"{name}:": each for name, each in self._holistic.items()}
+        if rows.fits:
+            answers = {
+                name: how.of_all(_values_in(lists)) for name, (lists, how) in holistic.items()
+            }
+            return self.present(self.merge(concat(rows), answers))
+
+        def pieces(lists: str) -> Iterator[pl.Series]:
+            return (frame.select(_values_in(lists)).to_series() for frame in rows)
+
+        found = {
+            name: how.of_pieces(partial(pieces, lists)) for name, (lists, how) in holistic.items()
+        }
+        return self.present(rows.fold(self.merge).with_columns(**found))
+
+
+def by_distinct_column(measures: Measures) -> dict[str | None, Measures]:
+    """The measures of each column's distinct values, and under None those of all the rows."""
+    sets: dict[str | None, Any] = defaultdict(dict)
+    for name, (column, aggregator) in measures.items():
+        if isinstance(aggregator, OfDistinct):
+            sets[column][name] = column, aggregator.inner
+        else:
+            sets[None][name] = column, aggregator
+    return sets or {None: {}}
+
+
+def _values_in(lists: str) -> pl.Expr:
+    return pl.col(lists).list.explode().drop_nulls()
 
 
 def _states_in(states: pl.DataFrame) -> dict[str, SimpleNamespace]:

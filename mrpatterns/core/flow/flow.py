@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import polars as pl
 
 from mrpatterns.core.flow import iteration, joining, per_record
-from mrpatterns.core.flow.aggregators import Aggregation, Aggregator
+from mrpatterns.core.flow.aggregators import Aggregation, Aggregator, by_distinct_column
 from mrpatterns.core.flow.frames import (
     SORT_KEY,
     Combine,
@@ -266,19 +266,29 @@ class Flow:
 
     def aggregate(self, key: Iterable[str] = (), **measures: tuple[str, Aggregator]) -> "Flow":
         """A row for each key, with every `name=(column, aggregator)` found in the same pass."""
-        aggregation = Aggregation(Keys.named(key), measures)
-        rows = self._without_types(measures)
-        if self.form.columns_vary and not aggregation.keys:  # as in SQL, always one row
+        keys, rows = Keys.named(key), self._without_types(measures)
+        if self.form.columns_vary and not keys:  # as in SQL, always one row
             nothing = pl.DataFrame({column: [] for column, _ in measures.values()})
             rows = replace(rows, branches=(*rows.branches, Branch(Constant(nothing))))
-        return rows.step(
-            aggregation.keys,
-            map=aggregation.prepare,
-            combine=aggregation.merge,
-            reduce=aggregation.present,
-            about="merge the states of each group, and present them",
-            python=aggregation.python,
+        sets = by_distinct_column(measures)
+        rows = rows.keep() if len(sets) > 1 else rows  # so that the input is read only once
+        whole = Aggregation(
+            keys, {name: each for own in sets.values() for name, each in own.items()}
         )
+        partials = [
+            (rows if column is None else rows.distinct(*dict.fromkeys([*keys, column]))).map(
+                Aggregation(keys, own).prepare, python=whole.python
+            )
+            for column, own in sets.items()
+        ]
+        found = reduce(Flow.__add__, partials).step(
+            keys,
+            combine=whole.combine,
+            stream=whole.reduce,
+            about="merge the states of each group, and present them",
+            python=whole.python,
+        )
+        return replace(found.map(lambda frame: frame[[*keys, *measures]]), form=rows.form)
 
     def collect(self, *, here: bool = False, counting: bool = True) -> pl.DataFrame:
         """Run now, as a sub-job, for a small result. Later steps may use it as side data.

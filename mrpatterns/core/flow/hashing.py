@@ -1,11 +1,9 @@
 """Hashes of keys and rows. Those of keys are stored, so no release may change them."""
 
-from itertools import repeat
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import repeats
 from mrpatterns.formats.types.columns import as_text
 
 if TYPE_CHECKING:
@@ -20,15 +18,11 @@ def key_text(keys: pl.DataFrame) -> pl.Series:
 
 def murmur(texts: pl.Series, seed: int = 0) -> "NDArray[np.uint64]":
     """MurmurHash3 (x64, 128 bits) of each text's UTF-8, as a row of two 64-bit halves."""
-    import mmh3
-    import numpy as np
+    from polars_hash import col
 
-    if repeats(texts.to_frame()):
-        distinct = texts.unique()
-        places = texts.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
-        return murmur(distinct, seed).take(places.to_numpy(), axis=0)
-    digests = b"".join(map(mmh3.mmh3_x64_128_digest, texts.cast(pl.Binary).to_list(), repeat(seed)))
-    return np.frombuffer(digests, "<u8").reshape(-1, 2)
+    digests = texts.to_frame("text").select(col("text").nchash.murmur128(seed=seed)).to_series()
+    halves = [digests.cast(pl.UInt64, wrap_numerical=True), (digests // 2**64).cast(pl.UInt64)]
+    return pl.DataFrame(dict(zip("ab", halves, strict=True))).to_numpy(order="c")
 
 
 def key_fractions(keys: pl.DataFrame, seed: int) -> pl.Series:

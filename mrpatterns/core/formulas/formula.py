@@ -14,6 +14,7 @@ import polars as pl
 from mrpatterns.core.formulas import functions  # noqa: F401  (which fills the table)
 from mrpatterns.core.formulas.conversions import as_decimal, coerced, plain, written
 from mrpatterns.core.formulas.functions.logic import by_the_clock, to_rank
+from mrpatterns.core.formulas.limits import limits_in
 from mrpatterns.core.formulas.lowering import (
     FAULT,
     Lowering,
@@ -33,6 +34,7 @@ from mrpatterns.formats.types.inference import native
 from mrpatterns.formats.types.items import misfits, parse_as
 
 _ROUNDED = "has more digits than a decimal holds, and other records make it a decimal; "
+_ARITHMETIC = {"column", "literal", "and", "or", "not", "+", "-", "*", "/", "<", "<=", ">", ">="}
 Cells = Callable[[Column], pl.Series]
 
 
@@ -68,6 +70,30 @@ class Formula:
         self._lowered: dict[Any, _Lowered] = {tuple(self._usual.shapes.items()): self._usual}
         self.type = self._usual.type
         self.python = any(map(_loops_in_python, tree.walk()))
+        is_sure = result == "truth" and "fault" not in self._usual.exprs
+        self._limits = list(limits_in(tree)) if is_sure else []
+        self._tests: dict[int, Formula] = {}
+
+    @property
+    def needs(self) -> list[tuple[str, pl.DataType | None]]:
+        """As `Field.needs`. Only a condition is sure never to write a cell out again."""
+        kinds = [self._usual.readings[name] for name in self._usual.shapes]
+        is_plain = self._result == "truth" and all(n.op in _ARITHMETIC for n in self._tree.walk())
+        return [
+            (column.name, column.type.plain_dtype if is_plain and kind == "number" else None)
+            for column, kind in kinds
+        ]
+
+    def rules_out(self, extremes: Callable[[str], pl.Series | None]) -> bool:
+        """Whether some part of the condition is false at both extremes, and so between them."""
+        for place, (column, test) in enumerate(self._limits):
+            if (ends := extremes(column.name)) is not None:
+                if place not in self._tests:
+                    self._tests[place] = Formula(test, "truth")
+                values, faults = self._tests[place].evaluate(lambda _: ends, len(ends), {})
+                if faults is None and not values.fill_null(True).any():
+                    return True
+        return False
 
     def _lower(self, shapes: Mapping[str, Shape]) -> _Lowered:
         lowering = Lowering(shapes)

@@ -111,7 +111,7 @@ class Pattern(Job, CommonSettings):
     def _named(self) -> frozenset[str]:
         return frozenset(map(fold, self.names_used()))
 
-    def result(self, plan: Plan) -> Flow:
+    def result(self, plan: Plan) -> Flow | Records:
         """The whole job, from its inputs to its last plain mrjob step."""
         steps = mrsteps.following_steps(self)
         options = self.reading(replace(self.input_options(), named=self._named()))
@@ -122,7 +122,7 @@ class Pattern(Job, CommonSettings):
                 records.column_of(f'"{name}"')
         if steps:
             return mrsteps.follow(self, Records.of_flow(result, self.input_options()), steps)
-        return result.unchanged() if isinstance(result, Records) else result
+        return result
 
     def applied_to(self, records: Records) -> Flow | Records:
         """This pattern's result for `records`, which is how one pattern builds on another."""

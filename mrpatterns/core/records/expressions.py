@@ -1,5 +1,6 @@
 """A field that a formula computes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,13 @@ class Expression(Field):
 
     formula: "Formula" = field(kw_only=True)
     text: str = ""  # as the user wrote it
+
+    @property
+    def needs(self) -> list[tuple[str, pl.DataType | None]]:
+        return self.formula.needs
+
+    def rules_out(self, extremes: Callable[[str], pl.Series | None]) -> bool:
+        return self.formula.rules_out(extremes)
 
     def __call__(self, block: ParsedBlock) -> pl.Series:
         values, faults = self.formula.evaluate(

@@ -1,6 +1,6 @@
 """A field takes one value from each record. These are the ones that compute nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -24,6 +24,16 @@ class Field(Labelled):
     @property
     def columns(self) -> list[str]:
         return [*(name for name, _ in self.uses), *self.raw]
+
+    @property
+    def needs(self) -> list[tuple[str, pl.DataType | None]]:
+        """Each column, with the dtype that would do in place of its text, if any would."""
+        parsed = [(name, type.plain_dtype) for name, type in self.uses]
+        return [*parsed, *((name, None) for name in self.raw)]
+
+    def rules_out(self, extremes: Callable[[str], pl.Series | None]) -> bool:
+        """For a condition: whether it is false wherever each column lies between its `extremes`."""
+        return False
 
     def __call__(self, block: ParsedBlock) -> pl.Series:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """The first map of every flow."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -10,8 +10,9 @@ from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.core.records.fields import Field
 from mrpatterns.formats.detection.inputs import read_block
+from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.layout import Layout, Numbers
 from mrpatterns.formats.names import FILE, RECORD, ROW
 
 _DECODED_BYTES = 32 << 20
@@ -30,22 +31,31 @@ class Reader:
     def _everything(self) -> list[Field]:
         return [*self.conditions, *self.fields.values()]
 
-    @property
-    def python(self) -> bool:
-        decodes = self.layout.open_ended and self.columns and RECORD not in self.columns
-        return (
-            self.layout.python or bool(decodes) or any(field.python for field in self._everything)
-        )
+    def is_python(self, sample: RecordSample) -> bool:
+        """Whether it loops in Python, on records like the sample's."""
+        if self.layout.python or any(field.python for field in self._everything):
+            return True
+        return bool(self.columns) and RECORD not in self.columns and sample.is_read_in_python
 
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(name for field in self._everything for name in field.columns))
 
+    @property
+    def _numbers(self) -> Numbers:
+        """The columns whose text no field needs."""
+        dtypes: dict[str, pl.DataType | None] = {}
+        for name, dtype in (need for field in self._everything for need in field.needs):
+            dtypes[name] = dtype if dtypes.get(name, dtype) == dtype else None
+        return {name: dtype for name, dtype in dtypes.items() if dtype}
+
     def __call__(self, source: Block | pl.DataFrame) -> Iterator[pl.DataFrame]:
         columns = [name for name in self.columns if name not in (RECORD, FILE)]
         if isinstance(source, Block):
-            reject = ParsedBlock(source, self.bad_records).reject
-            cells = read_block(source, self.layout, columns, RECORD in self.columns, reject)
+            if self.conditions and self.conditions[0].rules_out(source.extremes):
+                source = replace(source, spans=(replace(source.spans[0], lines=0),))
+            reject, whole = ParsedBlock(source, self.bad_records).reject, RECORD in self.columns
+            cells = read_block(source, self.layout, columns, whole, reject, self._numbers)
         else:
             found = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
             cells = source[[RECORD]].with_row_index(ROW).hstack(found)

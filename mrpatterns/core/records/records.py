@@ -89,7 +89,9 @@ class Records:
         def names(batch: pl.DataFrame) -> pl.DataFrame:
             return pl.DataFrame({"name": field_names(batch["object"])}, {"name": pl.String})
 
-        listed = self.read(object=objects).map(names, "list the fields", python=True)
+        listed = self.read(object=objects).map(
+            names, "list the fields", python=self._sample.is_read_in_python
+        )
         early = field_names(first)
         return [*early, *sorted(set(listed.collect(counting=False)["name"]) - set(early))]
 
@@ -141,6 +143,20 @@ class Records:
     def keys(self, values: Sequence[Any]) -> Keys:
         """SQL may end in `as NAME`."""
         return Keys([self.key(self.named(value)) for value in values])
+
+    def groups(self, values: Sequence[Any]) -> Keys:
+        """As `keys`, for keys that meet only one another: Parquet's integers and dates stay so."""
+        return Keys([self._typed_if_stored(self.key(self.named(value))) for value in values])
+
+    def _typed_if_stored(self, key: Field) -> Field:
+        if isinstance(key, Column) and isinstance(self._sample, InputSample) and self.layout.typed:
+            column = key.uses[0][0]
+            dtype = self.layout.dtype_of(column) if column in self.columns else pl.String()
+            if (dtype.is_integer() or dtype == pl.Date) and replace(key.type, key=False) == native(
+                dtype
+            ):
+                return replace(key, uses=[(column, key.type)])
+        return key
 
     def named(self, value: Any) -> Any:
         """SQL that ends in `as NAME` as the pair that a dict gives; any other value as it is."""
@@ -268,7 +284,9 @@ class Records:
             about += "; keep where " + " and ".join(field.label for field in self._conditions)
         types = {name: field.type for name, field in named.items() if field.uses or field.raw}
         form = Form(self._source.form.default_layout, None, types, self._sample, summary=True)
-        return replace(self._source.map(reader, about, python=reader.python), form=form)
+        return replace(
+            self._source.map(reader, about, python=reader.is_python(self._sample)), form=form
+        )
 
     def read_as(self, layout: Layout, columns: Mapping[str, str], **fields: Field) -> Flow:
         """`fields`, and in `record` each record's `columns` (by new name) written in `layout`."""

@@ -11,6 +11,7 @@ from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.dialect import best_dialect
 from mrpatterns.formats.detection.foreign import refuse_by_content, refuse_by_name
 from mrpatterns.formats.files.blocks import BOM, Block, Span, at_least_one, cut
+from mrpatterns.formats.files.chunks import Each
 from mrpatterns.formats.files.decoding import NOT_UTF8, RECORD_LIMIT, Decoding, extensions
 from mrpatterns.formats.files.finding import File, FileAccess
 from mrpatterns.formats.html import Html
@@ -49,14 +50,14 @@ class Source:
     def splittable(self) -> bool:
         return self.decoding.plain and not isinstance(self.layout, Parquet)
 
-    def blocks(self, access: FileAccess, size: int) -> Iterator[Block]:
+    def blocks(self, access: FileAccess, size: int, each: Each = map) -> Iterator[Block]:
         span = Span(self.file.label, self.number, unit=self.decoding.unit)
         if isinstance(self.layout, Parquet):
             yield from self.layout.blocks(access.local_path(self.file), span, size)
             return
         with self.decoding.open(access.open(self.file), self.file.label) as stream:
             size = min(size, self.file.size + 1) if self.file.size and self.splittable else size
-            yield from cut(stream, self.layout, span, size, self.skip)
+            yield from cut(stream, self.layout, span, size, self.skip, each=each)
 
     def split_blocks(self, lines: IO[bytes], start: int, size: int) -> Iterator[Block]:
         """The blocks of a split, given the lines that begin in it."""

@@ -15,10 +15,11 @@ from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.detection.detector import BY_EXTENSION, Detector, Source
 from mrpatterns.formats.files import hive
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
+from mrpatterns.formats.files.chunks import Each
 from mrpatterns.formats.files.decoding import TOO_LONG, extensions
 from mrpatterns.formats.files.finding import File, FileAccess, is_uri
 from mrpatterns.formats.jsonl import JsonLines
-from mrpatterns.formats.layout import Layout
+from mrpatterns.formats.layout import Layout, Numbers
 from mrpatterns.formats.lines import Reject
 from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
 from mrpatterns.formats.options import InputOptions
@@ -140,17 +141,23 @@ class Input:
             total += source.file.size * (5 if packed else 1)
         return total
 
-    def blocks(self, size: int) -> Iterator[Block]:
-        each = chain.from_iterable(source.blocks(self.access, size) for source in self.sources)
-        return at_least_one(coalesced(each, size), self.layout)
+    def blocks(self, size: int, each: Each = map) -> Iterator[Block]:
+        blocks = (source.blocks(self.access, size, each) for source in self.sources)
+        return at_least_one(coalesced(chain.from_iterable(blocks), size), self.layout)
 
 
 def read_block(
-    block: Block, common: Layout, columns: Sequence[str], whole: bool, reject: Reject
+    block: Block,
+    common: Layout,
+    columns: Sequence[str],
+    whole: bool,
+    reject: Reject,
+    numbers: Numbers | None = None,
 ) -> pl.DataFrame:
     """A block's records as the input's `common` layout has them.
 
-    A column that it lacks comes from its folders' names, or else is missing.
+    A column that it lacks comes from its folders' names, or else is missing. Those of `numbers`
+    may come as that dtype in place of text.
     """
     own, data, lines = block.layout, block.data, block.lines
     if block.oversized:
@@ -163,7 +170,8 @@ def read_block(
     wanted = list(dict.fromkeys([*common.columns, *columns])) if rewritten else columns
     known = set(own.columns)
     present = [name for name in wanted if own.open_ended or column_of(name) in known]
-    frame = own.read(data, lines, present, whole and not rewritten, reject)
+    reading = own.with_numbers(numbers) if numbers and not rewritten else own
+    frame = reading.read(data, lines, present, whole and not rewritten, reject)
     for name in wanted if len(present) < len(wanted) else ():
         if name not in frame.columns:
             cells = pl.Series(

@@ -17,7 +17,7 @@ from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import join_lines
 from mrpatterns.formats.names import FILE, RECORD, fold, unnamed
 from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
-from mrpatterns.formats.paths import EACH, OBJECT, column_of, shown
+from mrpatterns.formats.paths import EACH, column_of, shown
 from mrpatterns.formats.text import LINE
 from mrpatterns.formats.types import clocks, numbers
 from mrpatterns.formats.types.claims import FEW, ClocksAgree, HasNoCodes, IsText
@@ -44,6 +44,10 @@ class RecordSample:
     def columns(self) -> list[str]:
         known = self.layout.columns
         return list(known) if known or not self.layout.open_ended else field_names(self.objects)
+
+    @cached_property
+    def is_read_in_python(self) -> bool:
+        return self.layout.is_read_in_python(self.records)
 
     @property
     def shapeless(self) -> bool:
@@ -85,7 +89,7 @@ class RecordSample:
     @cached_property
     def objects(self) -> pl.Series:
         """Open-ended records as JSON objects."""
-        return unnamed(self.layout.cells(self.records, [OBJECT]).to_series())
+        return unnamed(self.layout.objects(self.records))
 
     def _json(self, column: str) -> pl.Series:
         """The JSON text of a field. All those at the top are found at once."""

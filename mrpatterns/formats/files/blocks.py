@@ -1,6 +1,6 @@
 """Cutting a stream into blocks of whole records."""
 
-import io
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import IO, Any
 import polars as pl
 
 from mrpatterns.errors import DataError, excerpt
+from mrpatterns.formats.files.chunks import Each, chunks_of
 from mrpatterns.formats.files.decoding import RECORD_LIMIT, TOO_LONG
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.lines import count
@@ -44,10 +45,20 @@ class Block:
     spans: tuple[Span, ...]
     size: int
     oversized: bool = False  # `data` is only the start of a single record
+    stored: tuple[str, int] | None = None  # a path and an offset, where `data` is just as it is
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process reads the file itself, which is quicker than a pipe."""
+        if self.stored:
+            return _read_again, (self.layout, self.spans, self.size, *self.stored)
+        return Block, (self.layout, self.data, self.spans, self.size, self.oversized)
 
     @property
     def lines(self) -> int:
         return sum(span.lines for span in self.spans)
+
+    def extremes(self, column: str) -> pl.Series | None:
+        return self.layout.extremes(self.data, self.lines, column)
 
     def _span_of(self, row: int) -> tuple[Span, int | None]:
         """With the row's line in its file. A later split knows no line numbers."""
@@ -102,24 +113,41 @@ class Block:
         return self.layout.read(self.data, self.lines, [], True, lambda *_, **__: None)[RECORD]
 
 
+def _read_again(layout: Layout, spans: tuple[Span, ...], size: int, path: str, at: int) -> Block:
+    with open(path, "rb") as file:
+        return Block(layout, os.pread(file.fileno(), size, at), spans, size)
+
+
 def cut(
-    stream: IO[bytes], layout: Layout, span: Span, size: int, skip: int = 0, split: bool = False
+    stream: IO[bytes],
+    layout: Layout,
+    span: Span,
+    size: int,
+    skip: int = 0,
+    split: bool = False,
+    each: Each = map,
 ) -> Iterator[Block]:
     """Blocks of about `size` bytes, after `skip` lines. A `split` is only a part of its file."""
     for _ in range(skip):
         if not stream.readline(RECORD_LIMIT) and split:
             raise SplitInsideRecord(f"{span.file}: the header is longer than a split")
-    line, rest = 1 + skip, b""
+    line, rest, is_passing_over = 1 + skip, b"", False
 
     def block(data: bytes, oversized: bool = False) -> Block:
         nonlocal line
-        here = replace(span, line=line, lines=count(data, b"\n"))
+        is_chunk = data is chunk.data
+        here = replace(span, line=line, lines=chunk.lines if is_chunk else count(data, b"\n"))
         line += here.lines
-        return Block(layout, data, (here,), len(data), oversized)
+        return Block(
+            layout, data, (here,), len(data), oversized, chunk.stored if is_chunk else None
+        )
 
-    while chunk := _lines(stream, max(size, len(rest))):
-        data = rest + chunk
-        if line == 1 and not span.start and not rest:
+    for chunk in chunks_of(stream, size, each):
+        data = rest + chunk.data
+        if is_passing_over:  # the remainder of an oversized record
+            _, end, data = data.partition(b"\n")
+            is_passing_over = not end
+        elif line == 1 and not span.start and not rest and data.startswith(BOM):
             data = data.removeprefix(BOM)
         last_line = data.rfind(b"\n", 0, -1) + 1
         oversized = len(data) - last_line > RECORD_LIMIT + 1
@@ -127,7 +155,8 @@ def cut(
             data, start = data[:last_line], data[last_line : last_line + 200]
         elif data and not data.endswith(b"\n"):
             data += b"\n"
-        boundary = layout.boundary(data)
+        # A quote that stays open needs no second look until another quote comes.
+        boundary = 0 if rest and b'"' not in chunk.data else layout.boundary(data)
         if boundary:
             yield block(data[:boundary])
         rest = data[boundary:]
@@ -136,24 +165,11 @@ def cut(
             raise problem(f"{block(rest).place(0)}: {TOO_LONG}, or {UNCLOSED}")
         if oversized:
             yield block(start + b"\n", oversized=True)
-            while chunk and not chunk.endswith(b"\n"):
-                chunk = stream.readline(1 << 20)
+            is_passing_over = not chunk.data.endswith(b"\n")
     if rest and split:
         raise SplitInsideRecord(f"{span.file}: a split ends inside quotes")
     if rest:
         yield block(rest)  # its reader names the quote that is left open
-
-
-def _lines(stream: IO[bytes], size: int) -> bytes:
-    """`size` bytes and the rest of their last line; from a file, without copying them twice."""
-    if not isinstance(stream, io.BufferedReader) or not stream.seekable():
-        chunk = stream.read(size)
-        return chunk if chunk.endswith(b"\n") else chunk + stream.readline(RECORD_LIMIT + 2)
-    start = stream.tell()
-    stream.seek(start + size - 1)
-    size += len(stream.readline(RECORD_LIMIT + 3)[1:])
-    stream.seek(start)
-    return stream.read(size)
 
 
 def at_least_one(blocks: Iterator[Block], layout: Layout) -> Iterator[Block]:

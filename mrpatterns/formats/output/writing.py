@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, groupby
 
 import polars as pl
 
 from mrpatterns.formats.delimited import Delimited
 from mrpatterns.formats.files import hive
+from mrpatterns.formats.files.chunks import Each
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import join_lines
@@ -26,7 +28,7 @@ OUTPUT_FORMATS: dict[str, Layout | None] = {
     "parquet": Parquet(),
     "table": None,
 }
-_ROW_GROUP_BYTES = 32 << 20
+_ROW_GROUP_BYTES = 16 << 20
 
 
 def is_written_as(layout: Layout, format: str | None) -> bool:
@@ -46,7 +48,7 @@ class Output:
     bars: str | None = None
 
     def chunks(
-        self, frames: Iterable[pl.DataFrame], part: bool = False, folder: str = ""
+        self, frames: Iterable[pl.DataFrame], part: bool = False, folder: str = "", each: Each = map
     ) -> Iterator[bytes]:
         """A `part` has to describe itself, so it gets a header even if the input had none."""
         frames = iter(frames)
@@ -60,10 +62,10 @@ class Output:
                 _gathered(frames, _ROW_GROUP_BYTES), list(hive.values_in(folder + "/"))
             )
         elif self.whole:
-            yield from headed(self.layout, (join_lines(frame[RECORD]) for frame in frames), part)
+            yield from headed(self.layout, each(join_lines, (f[RECORD] for f in frames)), part)
         else:
             layout = self.layout.with_columns(first.columns)
-            lines = (layout.encode(frame, self.types) for frame in frames if frame.height)
+            lines = each(partial(layout.encode, types=self.types), filter(len, frames))
             yield from headed(layout, lines, part)
 
     def read_back(self) -> InputOptions:
@@ -80,7 +82,9 @@ class Output:
                 yield table.heading().encode()
             yield table.lines(rows).encode()
 
-    def write_parts(self, frames: Iterable[pl.DataFrame], folder: str, number: int) -> None:
+    def write_parts(
+        self, frames: Iterable[pl.DataFrame], folder: str, number: int, each: Each = map
+    ) -> None:
         """Part `number`, in each subfolder that the rows name; a subfolder's rows are adjacent."""
         name = f"part-{number:05}{self.layout.extension if self.layout else '.txt'}"
         for subfolder, pieces in groupby(_by_folder(frames), key=lambda piece: piece[0]):
@@ -91,7 +95,7 @@ class Output:
             ):  # two keys may share a folder, as `a` and `A` do on some disks
                 path = "-1".join(os.path.splitext(path))
             with open(path, "xb") as file:
-                file.writelines(self.chunks((rows for _, rows in pieces), True, subfolder))
+                file.writelines(self.chunks((rows for _, rows in pieces), True, subfolder, each))
 
 
 def _by_folder(frames: Iterable[pl.DataFrame]) -> Iterator[tuple[str, pl.DataFrame]]:

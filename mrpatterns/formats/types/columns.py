@@ -15,6 +15,8 @@ from mrpatterns.formats.types import clocks, dates, numbers
 from mrpatterns.formats.types.claims import Claim
 from mrpatterns.formats.types.kinds import Kind
 
+_SHORT_NUMBER = r"^-?[0-9]{1,15}(?:\.[0-9]+)?$"
+
 
 class Parsed(NamedTuple):
     """Values read from text. Integers and dates are narrow; decimals and times are wide."""
@@ -48,6 +50,20 @@ class ColumnType:
 
     def as_kind(self, kind: Kind) -> "ColumnType":
         return replace(self, kind=kind)
+
+    @property
+    def plain_dtype(self) -> pl.DataType | None:
+        """The dtype, if these are numbers that any parser would read just as `parse` does."""
+        if self.kind != "number" or self.nulls or self.unit or self.claims or self.json:
+            return None
+        return self._quick_dtype
+
+    @property
+    def _quick_dtype(self) -> pl.DataType | None:
+        if self.narrow:
+            return pl.Int64()
+        has_point = self.decimal == "." or (self.decimal is None and self.doubtful == ",")
+        return pl.Float64() if has_point else None
 
     def without_nulls(self, text: pl.Series) -> pl.Series:
         if not self.nulls:
@@ -86,8 +102,8 @@ class ColumnType:
 
     def _numbers(self, text: pl.Series) -> Parsed:
         plainly = partial(numbers.plainly_spelled, decimal=self.decimal, doubtful=self.doubtful)
-        if self.narrow or self.decimal == "." or (self.decimal is None and self.doubtful == ","):
-            values = text.cast(pl.Int64 if self.narrow else pl.Float64, strict=False)
+        if dtype := self._quick_dtype:
+            values = text.cast(dtype, strict=False)
             if values.null_count() == text.null_count():
                 return Parsed(computable(values))
             odd = (values.is_null() & text.is_not_null()).arg_true()
@@ -289,6 +305,11 @@ def as_values(cells: pl.Series, type: ColumnType | None) -> pl.Series:
 
 
 def _json_values(cells: pl.Series) -> pl.Series:
+    if (cells.str.starts_with('"') | (cells == "null")).all() and (cells != "null").any():
+        return jsontext.decoded(cells)
+    if cells.count() and cells.str.contains(_SHORT_NUMBER).all():
+        whole = cells.cast(pl.Int64, strict=False)
+        return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
     values = [None if text is None else jsontext.load(text) for text in cells]
     kinds = {type(value) for value in values if value is not None}
     try:

@@ -101,7 +101,7 @@ def parse_as(text: pl.Series, format: str) -> pl.Series:
         values = text.str.to_datetime(format, time_unit="us", strict=False)
         values = values.dt.replace_time_zone(None)
     else:
-        values = text.str.to_date(format, strict=False)
+        values = text.str.to_date(format, strict=False, cache=format != "%Y-%m-%d")
     if "%y" in format:
         values = pl.select(in_posix_century(pl.lit(values))).to_series()
     # %Y also takes two digits, which would make 03/04/20 a day in the first century.

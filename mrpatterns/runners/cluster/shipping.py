@@ -23,7 +23,7 @@ from mrpatterns.errors import UsageError
 
 BUNDLE = "mrpatterns.zip"
 COMPILED = (
-    *("polars", "pyarrow", "numpy", "mmh3", "bitarray", "datasketches", "isal", "msgspec"),
+    *("polars", "pyarrow", "numpy", "polars_hash", "bitarray", "datasketches", "isal", "msgspec"),
     *("selectolax", "ada_url"),
 )
 _PURE = ("mrpatterns", "mrjob", "cloudpickle")
