@@ -254,6 +254,8 @@ def in_format(case, extension):
     """The same question of the same rows. Records stay in their format, and summaries are CSV."""
     input = Path(case.input).with_suffix("." + extension).name
     case = replace(case, input=input, mrjob=None, tool=None)
+    if (case.pattern, extension) == ("topn", "parquet"):  # typed records tie by their values
+        case = replace(case, duckdb="select * from t order by price desc, id limit 10", plan="top")
     if case.pattern in SUMMARIES:
         return replace(case, command=case.command + " --output-format csv")
     if case.output == "json":

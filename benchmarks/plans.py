@@ -25,6 +25,10 @@ def topn(t, r):
     return t.top_k(10, by=[price, pl.col("id").cast(pl.String)], reverse=[False, True])
 
 
+def top(t, r):
+    return t.top_k(10, by=[price, "id"], reverse=[False, True])
+
+
 def sample(t, r):
     return t.filter(pl.col("id").hash(1) % 20 == 0)
 

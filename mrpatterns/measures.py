@@ -112,6 +112,20 @@ class Variance(Aggregator):
         squares = deviations.var(ddof=0) * n
         return {"n": n, "pivot": pivot, "mean": deviations.mean(), "squares": squares}
 
+    def rough(self, values: pl.Expr) -> State | None:
+        """Without a pivot, 12 digits are right if the spread is 1/10,000 of the mean or more."""
+        if self.dtype not in (pl.Float64, pl.Int64):
+            return None
+        n, low, mean, variance = values.count(), values.min(), values.mean(), values.var(ddof=0)
+        is_constant = low == values.max()
+        return {
+            "n": n.cast(pl.Int64),
+            "pivot": low if self.dtype == pl.Float64 else low.cast(pl.Int128),
+            "mean": pl.when(is_constant).then(0.0).otherwise(mean - low),
+            "squares": pl.when(is_constant).then(0.0).otherwise(variance * n),
+            "unsure": ~variance.is_finite() | (~is_constant & (mean**2 > 1e8 * variance)),
+        }
+
     def merge(self, states: Any) -> State:
         means = (states.pivot - states.pivot.min()).cast(pl.Float64) + states.mean
         mean = (means * states.n).sum() / states.n.sum()

@@ -40,6 +40,7 @@ from mrpatterns.formats.types import numbers
 from mrpatterns.formats.types.columns import ColumnType, as_text
 
 _ESCAPED = "a backslash seems to escape a quote, as Spark writes it; if so, add --escape '\\'"
+_QUOTE_GUESSES = {"quotes", "quotes, if any"}
 _QUOTES_OR_TEXT = (
     "these quotes could enclose a cell or be text; say which with --quotes or --no-quotes"
 )
@@ -167,7 +168,8 @@ class Delimited(Layout):
         written = frame
         if self.spaced:
             frame = frame.with_columns(without_padding(frame[RECORD], self.delimiter))
-        self._check_quoting(frame, reject)
+        if self.guesses & _QUOTE_GUESSES or (b"\\" in data and b'\\"' in data):
+            self._check_quoting(frame, reject)
         # An unclosed quote pairs with the next quoted field's, and would swallow the rows between.
         if not quoting.all_close_well():
             swallowing = frame[RECORD].str.contains("\n", literal=True)
@@ -202,7 +204,7 @@ class Delimited(Layout):
         drop_bad(
             frame, is_irregular & self._has_escapes(records), _ESCAPED, reject, skippable=False
         )
-        if self.guesses & {"quotes", "quotes, if any"}:
+        if self.guesses & _QUOTE_GUESSES:
             lines = records.str.split("\n")
             tabs = lines.list.eval(pl.element().str.count_matches("\t") == len(self.columns) - 1)
             doubtful = (lines.list.len() > 1) & tabs.list.all()  # or else as many rows

@@ -1,7 +1,7 @@
 """JSON Lines that are a table in disguise: the same fields in every line, each a simple value.
 
 One regex shows that, and that the JSON is sound. Polars can then split the lines at their commas,
-on threads and at twice the speed of a JSON parser.
+on threads and at quicker than a JSON parser.
 """
 
 import json
@@ -47,6 +47,6 @@ class FlatShape:
         def member(name: str) -> pl.Series:
             text = cells[places[name]].str.strip_prefix(self.prefixes[name])
             text = text.str.strip_suffix("}") if name == next(reversed(places)) else text
-            return text.set(text == "null", None) if b"null" in data else text
+            return text.set(is_null, None) if (is_null := text == "null").any() else text
 
         return list(map(member, names))

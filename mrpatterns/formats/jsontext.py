@@ -230,7 +230,7 @@ def decoded(text: pl.Series) -> pl.Series:
 @name_safe
 def compact(text: pl.Series) -> pl.Series:
     """Arrays and objects without the spaces between their parts."""
-    if not (text.str.starts_with("[") | text.str.starts_with("{")).any():
+    if not (unnamed(text) >= "[").any() or not text.str.contains(r"^[\[{]").any():
         return text
     return text.str.replace_all(r'("(?:[^"\\]|\\.)*")|\s+', "${1}")
 

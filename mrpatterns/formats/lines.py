@@ -24,7 +24,7 @@ def count(data: bytes, byte: bytes) -> int:
     import numpy as np  # worth its import on large input: six times as fast, and frees the lock
 
     values = np.frombuffer(data, np.uint8)
-    step = 1 << 18
+    step = 1 << 20
     return sum(
         int(np.count_nonzero(values[start : start + step] == byte[0]))
         for start in range(0, len(data), step)

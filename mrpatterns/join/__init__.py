@@ -41,17 +41,29 @@ class Join(Pattern):
         self.plan.afterwards(matching.report)
         # Tag: beside its keys, each record is in a column that is named after its side.
         pairing = Pairing(left, right, self.on, self.how) if matching.makes_pairs else LeftOnly()
-        lefts, rights = pairing.left_rows(left, left_keys), pairing.right_rows(right, right_keys)
 
-        if strategy.thins == "left":
-            lefts = _thinned(self.plan, lefts, "left", matching, by=right.read(**right_keys))
-        if strategy.thins == "right":
-            keys = left.read(**left_keys)
-            if left.is_computed:  # a sample, say, need not come out the same twice
-                lefts = lefts.keep()
-                keys = lefts.select(*left_keys)
-            rights = _thinned(self.plan, rights, "right", matching, by=keys)
-        return pairing.records(matched(self.plan, matching, strategy, lefts, rights), right_keys)
+        def joined(pairing: Any) -> Flow:
+            lefts = pairing.left_rows(left, left_keys)
+            rights = pairing.right_rows(right, right_keys)
+            if strategy.thins == "left":
+                lefts = _thinned(self.plan, lefts, "left", matching, by=right.read(**right_keys))
+            if strategy.thins == "right":
+                keys = left.read(**left_keys)
+                if left.is_computed:  # a sample, say, need not come out the same twice
+                    lefts = lefts.keep()
+                    keys = lefts.select(*left_keys)
+                rights = _thinned(self.plan, rights, "right", matching, by=keys)
+            return pairing.records(
+                matched(self.plan, matching, strategy, lefts, rights), right_keys
+            )
+
+        is_cheap_to_plan = strategy.name == "replicated" or (strategy.name, strategy.reducers) == (
+            "shuffle",
+            1,
+        )
+        if isinstance(pairing, Pairing) and pairing.can_narrow and is_cheap_to_plan:
+            return joined(pairing).narrowable(lambda columns: joined(pairing.only(columns)))
+        return joined(pairing)
 
     def _check(self) -> None:
         if not self.right:

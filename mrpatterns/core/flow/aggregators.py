@@ -24,6 +24,7 @@ class Then(NamedTuple):
 
 
 Part = pl.Expr | Then
+_HERE, _FEW_ROWS = "\x1fhere", 50_000
 
 
 class Aggregator:
@@ -56,6 +57,10 @@ class Aggregator:
     def for_dtype(self, dtype: pl.DataType) -> "Aggregator":
         """The aggregator that prepares values of this dtype, if that makes a difference."""
         return self
+
+    def rough(self, values: pl.Expr) -> Mapping[str, Part] | None:
+        """A quicker `prepare`, with one more part: where `unsure` is true, `prepare` is used."""
+        return None
 
 
 class RecordAggregator(Aggregator):
@@ -129,6 +134,7 @@ class Aggregation:
 
     keys: Keys
     measures: Measures
+    among_others: bool = False  # its states share a step with rows that have none of them
 
     @property
     def python(self) -> bool:
@@ -143,39 +149,53 @@ class Aggregation:
     def _holistic(self) -> dict[str, tuple[str, Holistic]]:
         """Each with the column that has its values on the way, as a list for each batch."""
         return {
-            name: (f"{column}:\x1fall", aggregator)
+            name: (f"\x1f{column}:all", aggregator)
             for name, (column, aggregator) in self.measures.items()
             if isinstance(aggregator, Holistic)
         }
 
     def prepare(self, batch: pl.DataFrame) -> pl.DataFrame:
-        parts: dict[str, Part] = {}
         batch = batch.cast(
             {c: pl.Int64 for c, _ in self.measures.values() if batch[c].dtype == pl.Null}
         )
+        states = self._prepared(batch, roughly=batch.height > _FEW_ROWS)
+        doubts = [column for column in states if column.name.endswith(":unsure")]
+        if any(column.any() for column in doubts):
+            return self._prepared(batch, roughly=False)
+        return states.drop(column.name for column in doubts)
+
+    def _prepared(self, batch: pl.DataFrame, roughly: bool) -> pl.DataFrame:
+        parts: dict[str, Part] = {}
         dtypes, holistic = batch.schema, self._holistic
         for name, (column, aggregator) in self.measures.items():
             if name in holistic:
                 parts[holistic[name][0]] = pl.col(column).implode()
-            else:
-                state = aggregator.for_dtype(dtypes[column]).prepare(pl.col(column))
-                parts |= {f"{name}:{part}": how for part, how in state.items()}
+                continue
+            fitted, values = aggregator.for_dtype(dtypes[column]), pl.col(column)
+            state = {**((roughly and fitted.rough(values)) or fitted.prepare(values))}
+            state |= {_HERE: pl.len() >= 0} if self.among_others else {}
+            parts |= {f"{name}:{part}": how for part, how in state.items()}
         return _then(self.keys.aggregate(batch, **_expressions(parts)), parts)
 
-    def merge(self, states: pl.DataFrame, answers: Mapping[str, Part] = {}) -> pl.DataFrame:
-        own, holistic = _states_in(states), self._holistic
-        parts = {
-            f"{name}:{part}": how
-            for name, (_, aggregator) in self.measures.items()
-            if name not in holistic
-            for part, how in aggregator.merge(own[name]).items()
-        } | dict(answers)
+    def merge(
+        self, states: pl.DataFrame, answers: Mapping[str, Part] | None = None
+    ) -> pl.DataFrame:
+        parts = dict(answers or {})
+        for name, own in _states_in(states).items():
+            if name in self.measures:
+                if _HERE in own:
+                    parts[f"{name}:{_HERE}"] = (is_here := own.pop(_HERE)).any()
+                    own = {part: values.filter(is_here) for part, values in own.items()}
+                merged = self.measures[name][1].merge(SimpleNamespace(**own))
+                parts |= {f"{name}:{part}": how for part, how in merged.items()}
         return _then(self.keys.aggregate(states, **_expressions(parts)), parts)
 
     def present(self, states: pl.DataFrame) -> pl.DataFrame:
         own, holistic = _states_in(states), self._holistic
         parts = {
-            name: pl.col(f"{name}:") if name in holistic else aggregator.present(own[name])
+            name: pl.col(f"{name}:")
+            if name in holistic
+            else aggregator.present(SimpleNamespace(**own[name]))
             for name, (_, aggregator) in self.measures.items()
         }
         return _then(states.select(*self.keys, **_expressions(parts)), parts)
@@ -189,7 +209,7 @@ class Aggregation:
             return self.present(self.merge(concat(rows), answers))
 
         def pieces(lists: str) -> Iterator[pl.Series]:
-            return (frame.select(_values_in(lists)).to_series() for frame in rows)
+            return (frame.select(_values_in(lists)).to_series() for frame in rows if lists in frame)
 
         found = {
             name: how.of_pieces(partial(pieces, lists)) for name, (lists, how) in holistic.items()
@@ -212,11 +232,11 @@ def _values_in(lists: str) -> pl.Expr:
     return pl.col(lists).list.explode().drop_nulls()
 
 
-def _states_in(states: pl.DataFrame) -> dict[str, SimpleNamespace]:
-    found: dict[str, SimpleNamespace] = defaultdict(SimpleNamespace)
+def _states_in(states: pl.DataFrame) -> dict[str, dict[str, pl.Expr]]:
+    found: dict[str, dict[str, pl.Expr]] = defaultdict(dict)
     for column in states.columns:
         name, _, part = column.rpartition(":")
-        setattr(found[name], part, pl.col(column))
+        found[name][part] = pl.col(column)
     return found
 
 

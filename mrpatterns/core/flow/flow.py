@@ -52,6 +52,20 @@ class Flow:
     launch: Launch
     branches: tuple[Branch, ...]
     form: Form
+    # Branches that are whole records, and a cheaper way to only some of their columns:
+    _narrower: tuple[tuple[Branch, ...], Callable[[Sequence[str]], "Flow"]] | None = None
+
+    def narrowable(self, narrow: Callable[[Sequence[str]], "Flow"]) -> "Flow":
+        """These records, but a next stage that uses only some columns reads `narrow(columns)`."""
+        return replace(self, _narrower=(self.branches, narrow))
+
+    def narrowed(self, columns: Sequence[str]) -> "Flow | None":
+        """Typed records of only these columns, if there is a cheaper way to those."""
+        branches, narrow = self._narrower or ((), None)
+        if narrow is None or branches is not self.branches or self.launch.keeps_rejects:
+            return None
+        with self.launch.here.report.uncounted():  # what it reads at launch has been counted
+            return narrow(columns)
 
     def map(
         self, function: Callable[[pl.DataFrame], Frames], about: str = "", *, python: bool = False
@@ -277,7 +291,7 @@ class Flow:
         )
         partials = [
             (rows if column is None else rows.distinct(*dict.fromkeys([*keys, column]))).map(
-                Aggregation(keys, own).prepare, python=whole.python
+                Aggregation(keys, own, len(sets) > 1).prepare, python=whole.python
             )
             for column, own in sets.items()
         ]

@@ -63,7 +63,13 @@ def amount(size: float) -> str:
 
 def size_of(frame: pl.DataFrame) -> int:
     """Bytes in memory. Polars leaves out the 16 that point at each string."""
-    return int(frame.estimated_size()) + 16 * sum(map(_strings_in, frame))
+    return sum(map(_size_of, frame))
+
+
+def _size_of(column: pl.Series) -> int:
+    if column.dtype == pl.Struct:  # a slice of one would count the text of the whole
+        return sum(map(_size_of, column.struct.unnest())) + len(column) // 8
+    return int(column.estimated_size()) + 16 * _strings_in(column)
 
 
 def _strings_in(column: pl.Series) -> int:

@@ -34,7 +34,22 @@ from mrpatterns.formats.types.inference import native
 from mrpatterns.formats.types.items import misfits, parse_as
 
 _ROUNDED = "has more digits than a decimal holds, and other records make it a decimal; "
-_ARITHMETIC = {"column", "literal", "and", "or", "not", "+", "-", "*", "/", "<", "<=", ">", ">="}
+_ARITHMETIC = {
+    "column",
+    "literal",
+    "and",
+    "or",
+    "not",
+    "between",
+    "+",
+    "-",
+    "*",
+    "/",
+    "<",
+    "<=",
+    ">",
+    ">=",
+}
 Cells = Callable[[Column], pl.Series]
 
 

@@ -14,6 +14,9 @@ def limits_in(condition: Node) -> Iterator[tuple[Column, Node]]:
     if condition.op == "and":
         for part in condition.args:
             yield from limits_in(part)
+    if condition.op == "between":
+        value, low, high = condition.args
+        yield from limits_in(Node("and", (Node(">=", (value, low)), Node("<=", (value, high)))))
     for op in _ONE_SIDED.get(condition.op, ()):
         for own, other in (condition.args, condition.args[::-1]):
             if own.op == "column" and _compares_as_stored(own.value, other):

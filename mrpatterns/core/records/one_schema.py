@@ -8,7 +8,7 @@ import polars as pl
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.frames import from_bytes, to_bytes
 from mrpatterns.formats.layout import Types
-from mrpatterns.formats.names import frame_of
+from mrpatterns.formats.names import FOLDER, frame_of
 from mrpatterns.formats.types.columns import as_text, as_values
 
 Schema = dict[str, pl.DataType]
@@ -18,6 +18,10 @@ def typed(types: Types, frame: pl.DataFrame) -> pl.DataFrame:
     return frame_of(as_values(column, types.get(column.name)) for column in frame)
 
 
+def with_schema(flow: Flow, schema: Schema) -> Flow:
+    return flow.map(partial(_cast, {}, schema))
+
+
 def with_one_schema(flow: Flow) -> Flow:
     """The cells are typed once and kept. Only if some must be text after all does it start over."""
     types, report = flow.form.types, flow.launch.engine.report
@@ -25,7 +29,7 @@ def with_one_schema(flow: Flow) -> Flow:
     kept = flow.map(partial(typed, types), "type the cells").keep()
     schema, needs_text = _common_schema({}, kept)
     if not needs_text:
-        return kept.map(partial(_cast, {}, schema))
+        return with_schema(kept, schema)
     report.counters, kept = counters, flow.keep()
     return kept.map(partial(_cast, types, _common_schema(types, kept)[0]))
 
@@ -63,7 +67,8 @@ def _cast(types: Types, schema: dict[str, pl.DataType], frame: pl.DataFrame) -> 
             return type.without_nulls(text) if type else text
         return as_values(frame[name], type).cast(dtype)
 
-    return frame_of(cast(name, dtype) for name, dtype in schema.items())
+    folder = [column for column in frame if column.name == FOLDER]
+    return frame_of([*(cast(name, dtype) for name, dtype in schema.items()), *folder])
 
 
 def _has_lost_truths(own: Any, common: Any) -> bool:

@@ -1,6 +1,6 @@
 """How a left record and a right one are written as one, without taking the left one apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,7 +9,8 @@ from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.records.records import Records
 from mrpatterns.formats.layout import Types
-from mrpatterns.formats.names import right_names
+from mrpatterns.formats.names import frame_of, right_names
+from mrpatterns.formats.parquet import Parquet
 
 _KEEP_RIGHT = ("right", "full")
 
@@ -25,6 +26,38 @@ class LeftOnly:
 
     def records(self, matched: Flow, right_keys: Keys) -> Flow:
         return matched.as_records("left")
+
+
+class SomeColumns:
+    """Some cells of each side, by their names in the result. No record is written out."""
+
+    def __init__(self, left: Mapping[str, str], right: Mapping[str, str]) -> None:
+        self._left, self._right = left, right
+
+    def left_rows(self, left: Records, keys: Keys) -> Flow:
+        return _packed(left, keys, "left", self._left)
+
+    def right_rows(self, right: Records, keys: Keys) -> Flow:
+        return _packed(right, keys, "right", self._right)
+
+    def records(self, matched: Flow, right_keys: Keys) -> Flow:
+        def joined(rows: pl.DataFrame) -> pl.DataFrame:
+            cells = [*_unpacked(rows["left"], self._left), *_unpacked(rows["right"], self._right)]
+            return frame_of(cells).to_struct("record").to_frame()
+
+        return matched.map(joined).as_records(layout=Parquet())
+
+
+def _packed(records: Records, keys: Keys, side: str, columns: Mapping[str, str]) -> Flow:
+    cells = {f"cell{index}": records.cell(name) for index, name in enumerate(columns.values())}
+    packed = pl.struct(*cells) if cells else pl.lit("")
+    return records.read(**keys, **cells).select(*keys, **{side: packed})
+
+
+def _unpacked(side: pl.Series, names: Iterable[str]) -> list[pl.Series]:
+    if side.dtype != pl.Struct:  # a reducer that got no row of this side
+        return [pl.repeat(None, len(side), dtype=pl.String, eager=True).alias(n) for n in names]
+    return list(map(pl.Series.alias, side.struct.unnest(), names))
 
 
 class Pairing:
@@ -64,6 +97,28 @@ class Pairing:
                 name: right.cell(column).type if is_struct else right.type_of(column)
                 for name, column in self._added.items()
             }
+        # Joins that keep no lone right record never put one side's cell in the other's column.
+        is_plain = how not in _KEEP_RIGHT and self._own
+        self.can_narrow = (
+            bool(is_plain)
+            and type(left.layout) is type(right.layout)
+            and not left.layout.open_ended
+        )
+        self._result_layout = self._layout
+        if is_struct and is_plain:
+            dtypes = [
+                *map(left.fixed_dtype, self._own),
+                *map(right.fixed_dtype, self._added.values()),
+            ]
+            if all(dtypes):
+                self._result_layout = Parquet(self._layout.columns, tuple(filter(None, dtypes)))
+
+    def only(self, columns: Sequence[str]) -> "SomeColumns":
+        """For a next stage that uses no more than these."""
+        own = {name: name for name in columns if name in self._own} or {self._own[0]: self._own[0]}
+        return SomeColumns(
+            own, {name: self._added[name] for name in columns if name in self._added}
+        )
 
     def left_rows(self, left: Records, keys: Keys) -> Flow:
         if left.layout.open_ended:
@@ -91,7 +146,7 @@ class Pairing:
             return record.to_frame("record")
 
         written = matched.map(joined, "write each pair as one record")
-        return written.as_records(layout=self._layout, types=self._types)
+        return written.as_records(layout=self._result_layout, types=self._types)
 
     def _left_half(self, rows: pl.DataFrame, right_keys: Keys) -> pl.Series:
         left, keys = rows["left"], list(right_keys)

@@ -53,6 +53,8 @@ class Reader:
         columns = [name for name in self.columns if name not in (RECORD, FILE)]
         if isinstance(source, Block):
             if self.conditions and self.conditions[0].rules_out(source.extremes):
+                if source.spans[0].line > 1:
+                    return  # a file's first block goes on with no rows, to give the columns
                 source = replace(source, spans=(replace(source.spans[0], lines=0),))
             reject, whole = ParsedBlock(source, self.bad_records).reject, RECORD in self.columns
             cells = read_block(source, self.layout, columns, whole, reject, self._numbers)

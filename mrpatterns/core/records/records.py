@@ -30,6 +30,7 @@ from mrpatterns.formats.jsonl import JsonLines, field_names
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.names import FILE, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
+from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.paths import AS_JSON, OBJECT, key_step
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.inference import native
@@ -130,6 +131,16 @@ class Records:
     def type_of(self, column: str) -> ColumnType:
         """As far as the sample shows."""
         return self._sample.type_of(column, in_use=False)
+
+    def fixed_dtype(self, column: str) -> pl.DataType | None:
+        """The dtype that the column's cells have in Parquet, if no record could change it."""
+        options = self._sample.options
+        if not isinstance(self._sample, InputSample) or options.type or options.null:
+            return None
+        if self.layout.typed:
+            return self.layout.dtype_of(column)
+        is_text = not self.layout.open_ended and self.type_of(column).kind == "text"
+        return pl.String() if is_text else None
 
     def numeric_columns(self) -> list[str]:
         types = {name: self.type_of(name) for name in self.columns}
@@ -278,15 +289,16 @@ class Records:
         is_input = self._source.form.layout is None and isinstance(self._sample, InputSample)
         layout = self._sample.input.layout if is_input else self.layout  # type: ignore[attr-defined]
         reader = Reader(layout, self._conditions, named, self.bad_records())
+        source, is_python = self._source, reader.is_python(self._sample)
+        if set(reader.columns) <= set(self.columns) and (narrow := source.narrowed(reader.columns)):
+            source, reader = narrow, replace(reader, layout=Parquet())
         wanted = ["whole records" if n in (RECORD, OBJECT) else label_of(n) for n in reader.columns]
         about = "take " + (", ".join(wanted) or "nothing but the rows")
         if self._conditions:
             about += "; keep where " + " and ".join(field.label for field in self._conditions)
         types = {name: field.type for name, field in named.items() if field.uses or field.raw}
         form = Form(self._source.form.default_layout, None, types, self._sample, summary=True)
-        return replace(
-            self._source.map(reader, about, python=reader.is_python(self._sample)), form=form
-        )
+        return replace(source.map(reader, about, python=is_python), form=form)
 
     def read_as(self, layout: Layout, columns: Mapping[str, str], **fields: Field) -> Flow:
         """`fields`, and in `record` each record's `columns` (by new name) written in `layout`."""

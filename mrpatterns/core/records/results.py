@@ -9,7 +9,7 @@ import polars as pl
 from mrpatterns.core.flow.flow import Flow, Form
 from mrpatterns.core.flow.steps import Branch, Constant
 from mrpatterns.core.records.json_types import may_vary, settled
-from mrpatterns.core.records.one_schema import typed, with_one_schema
+from mrpatterns.core.records.one_schema import typed, with_one_schema, with_schema
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.result_sample import with_columns
 from mrpatterns.formats.detection.sample import InputSample
@@ -17,6 +17,7 @@ from mrpatterns.formats.jsonl import field_names
 from mrpatterns.formats.names import FOLDER, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output, is_written_as
+from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.paths import AS_JSON
 from mrpatterns.formats.types.columns import ColumnType
 
@@ -38,24 +39,29 @@ def for_output(result: Flow | Records, format: str | None, terminal: bool) -> tu
     target = OUTPUT_FORMATS[format] if format else form.default_layout.with_columns(())
     flow = _as_cells(result)
     if target and target.typed:
-        return flow if _has_stored_dtypes(form) else with_one_schema(flow), Output(target)
+        schema = _known_schema(form)
+        return with_schema(flow, schema) if schema else with_one_schema(flow), Output(target)
     types = flow.form.types
     if (
         target
         and target.quotes_text
         and any(map(may_vary, types.values()))
-        and not _has_stored_dtypes(form)
+        and not _known_schema(form)
     ):
         flow = flow.keep()
         types = settled(flow, types)
     return flow, Output(target, types=types, bars=form.bars)
 
 
-def _has_stored_dtypes(form: Form) -> bool:
-    """Whether the rows are a Parquet input's own, with no option that would retype them."""
-    if not (form.unchanged and isinstance(form.sample, InputSample) and form.sample.layout.typed):
-        return False
-    return not (form.sample.options.type or form.sample.options.null)
+def _known_schema(form: Form) -> pl.Schema | None:
+    """Typed records' dtypes, where these are more than what a sample showed."""
+    if not isinstance(form.layout, Parquet):
+        return None
+    if form.unchanged and form.sample:
+        options = form.sample.options
+        if not isinstance(form.sample, InputSample) or options.type or options.null:
+            return None
+    return form.layout.schema
 
 
 def as_frame(result: Flow | Records) -> pl.DataFrame:

@@ -133,14 +133,12 @@ def cut(
             raise SplitInsideRecord(f"{span.file}: the header is longer than a split")
     line, rest, is_passing_over = 1 + skip, b"", False
 
-    def block(data: bytes, oversized: bool = False) -> Block:
+    def block(data: bytes, lines: int | None = None, oversized: bool = False) -> Block:
         nonlocal line
-        is_chunk = data is chunk.data
-        here = replace(span, line=line, lines=chunk.lines if is_chunk else count(data, b"\n"))
+        here = replace(span, line=line, lines=count(data, b"\n") if lines is None else lines)
         line += here.lines
-        return Block(
-            layout, data, (here,), len(data), oversized, chunk.stored if is_chunk else None
-        )
+        stored = chunk.stored if data is chunk.data else None
+        return Block(layout, data, (here,), len(data), oversized, stored)
 
     for chunk in chunks_of(stream, size, each):
         data = rest + chunk.data
@@ -155,10 +153,12 @@ def cut(
             data, start = data[:last_line], data[last_line : last_line + 200]
         elif data and not data.endswith(b"\n"):
             data += b"\n"
+        is_as_read = len(data) == len(rest) + len(chunk.data) and chunk.data.endswith(b"\n")
         # A quote that stays open needs no second look until another quote comes.
         boundary = 0 if rest and b'"' not in chunk.data else layout.boundary(data)
-        if boundary:
-            yield block(data[:boundary])
+        if boundary:  # the chunk's lines have been counted, unless it has been changed since
+            lines = count(rest, b"\n") + chunk.lines - count(data[boundary:], b"\n")
+            yield block(data[:boundary], lines if is_as_read else None)
         rest = data[boundary:]
         if len(rest) > RECORD_LIMIT or (rest and oversized):
             problem = SplitInsideRecord if split else DataError

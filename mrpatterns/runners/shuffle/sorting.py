@@ -28,10 +28,24 @@ def in_order(frame: pl.DataFrame, order: Sequence[Order]) -> pl.DataFrame:
     """Missing values come last. Rows that are equal in all of `order` come in any order."""
     if not order or frame.height < 2:
         return frame
-    if frame.height < FEW_ROWS:
-        return _by_polars(frame, order)
     frame = frame.rechunk()
-    return frame[_places(frame.select(key.by for key in order), order)]
+    plain = [each for name, descending in order for each in _leaves(frame[name], descending)]
+    keys = pl.DataFrame({str(n): column for n, (column, _) in enumerate(plain)})
+    order = [Order(str(n), descending) for n, (_, descending) in enumerate(plain)]
+    if frame.height < FEW_ROWS:
+        return frame[_by_polars(keys.with_row_index(ROW), order)[ROW]]
+    return frame[_places(keys, order)]
+
+
+def _leaves(column: pl.Series, descending: bool) -> Iterator[tuple[pl.Series, bool]]:
+    """A struct sorts by its fields, one after the other."""
+    if column.dtype != pl.Struct or not column.struct.fields:
+        yield column, descending
+        return
+    if column.has_nulls():
+        yield column.is_null().cast(pl.Int32), False
+    for field in column.struct.unnest():
+        yield from _leaves(field, descending)
 
 
 def _places(keys: pl.DataFrame, order: Sequence[Order]) -> "NDArray[np.int64]":
