@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import importlib
+import os
+
+# Frames pass from thread to thread. With its default of four arenas a core, Polars' allocator would
+# keep freed memory in each, and get fresh pages for the next frame. It reads this when imported.
+os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{(os.cpu_count() or 1) // 4 + 1}")
 
 TYPE_CHECKING = False  # `typing` itself is slow to import, and the bare command needs none of it
 

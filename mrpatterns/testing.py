@@ -15,7 +15,7 @@ from mrpatterns.core.flow.aggregators import Aggregation, Aggregator
 from mrpatterns.core.flow.frames import concat, from_bytes, to_bytes
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.report import Report, reporting_to
-from mrpatterns.core.flow.steps import InputBlocks, Kept
+from mrpatterns.core.flow.steps import InputBlocks, Kept, Rows
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.formats.types.python import as_series
 from mrpatterns.runners.cluster.engine import DRIVER_BYTES, REDUCERS, Cluster
@@ -30,15 +30,15 @@ def check_aggregator(
     """
     chance, batch = random.Random(seed), as_series(list(values)).to_frame("value")
     aggregation = Aggregation(Keys([]), {"answer": ("value", aggregator)})
-    expected = aggregation.present(aggregation.merge(aggregation.prepare(batch))).rows()
+    expected = aggregation.reduce(Rows(aggregation.prepare(batch))).rows()
     for _ in range(rounds):
         shuffled = batch.sample(fraction=1.0, shuffle=True, seed=chance.randrange(2**32))
         cuts = sorted(chance.randint(0, batch.height) for _ in range(chance.randint(1, 8)))
         pieces = [shuffled[a:b] for a, b in zip([0, *cuts], [*cuts, batch.height], strict=True)]
-        states = _combined_at_random(
-            list(map(aggregation.prepare, pieces)), aggregation.merge, chance
-        )
-        found = aggregation.present(aggregation.merge(concat(states))).rows()
+        states = list(map(aggregation.prepare, pieces))
+        if aggregation.combine:
+            states = _combined_at_random(states, aggregation.combine, chance)
+        found = aggregation.reduce(Rows(concat(states))).rows()
         if not _same(found, expected, _size(batch)):
             batches = [piece["value"].to_list() for piece in pieces]
             raise AssertionError(

@@ -10,7 +10,7 @@ from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records.defaults import default_number, default_numbers, default_rank
 from mrpatterns.core.records.fields import Field
-from mrpatterns.core.records.pairing import LeftOnly, Pairing
+from mrpatterns.core.records.pairing import LeftOnly, Pairing, SomeColumns
 from mrpatterns.formats.files.decoding import RECORD_LIMIT, extensions
 from mrpatterns.formats.files.hive import folder_key, folder_paths
 from mrpatterns.formats.jsonl import JsonLines
@@ -41,6 +41,7 @@ __all__ = [
     "Part",
     "Plan",
     "Repeats",
+    "SomeColumns",
     "Text",
     "amount",
     "as_json",

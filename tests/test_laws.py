@@ -13,6 +13,7 @@ from commands import ALL_ON_THE_CLUSTER, REDUCERS, SPLIT_SIZE, run
 import mrpatterns
 from mrpatterns import Aggregator, Pattern, RecordAggregator, measures
 from mrpatterns.testing import check_aggregator, check_pattern, collect_capriciously
+from mrpatterns.toolkit import OfDistinct
 
 ORDERED = {"ordered": True}
 JOIN = {"right": "stores.csv", "on": "store"}
@@ -145,6 +146,7 @@ REFERENCES = [
     (measures.Mean(), statistics.mean),
     (measures.Variance(), statistics.variance),
     (measures.Variance(sample=False, root=True), statistics.pstdev),
+    (measures.Percentile(50), statistics.median),
     # A sketch is exact for as long as it holds every value.
     (measures.ApproximatePercentile(50), statistics.median_low),
     (measures.ApproximateDistinct(), lambda values: len(set(values))),
@@ -166,7 +168,7 @@ def test_aggregators(aggregator, reference, values):
 
 def test_every_aggregator_is_checked():
     ours = {c for c in vars(measures).values() if isinstance(c, type) and issubclass(c, Aggregator)}
-    assert ours - {type(aggregator) for aggregator, _ in REFERENCES} == {Aggregator}
+    assert ours - {type(aggregator) for aggregator, _ in REFERENCES} == {Aggregator, OfDistinct}
 
 
 class MeanOfMeans(Aggregator):

@@ -14,7 +14,7 @@ from mrpatterns import settings, toolkit
 PACKAGE = Path(mrpatterns.__file__).parent
 # Each may import those after it.
 LAYERS = ["runners", "core.job", "core.records", "core.formulas", "core.flow", "formats", "errors"]
-FILE_FORMATS = ("delimited", "html", "jsonl", "logs", "parquet", "text", "output")
+FILE_FORMATS = ("csv", "html", "jsonl", "logs", "parquet", "text", "output")
 PUBLIC = {"": mrpatterns.__all__, "settings": settings.__all__, "toolkit": toolkit.__all__}
 PATTERNS = {*mrpatterns.CATALOG, "measures"}
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.lines import Reject, drop_bad, numbered_lines, without_blanks
 from mrpatterns.formats.names import RECORD, ROW, fold

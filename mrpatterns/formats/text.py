@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.lines import Reject, byte_lines, numbered_lines, split_lines
 from mrpatterns.formats.names import RECORD, ROW

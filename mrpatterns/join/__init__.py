@@ -9,7 +9,7 @@ from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.join.hot_keys import HotKeys
 from mrpatterns.join.strategy import AS_ASKED, HOWS, STRATEGIES, Strategy, choose
 from mrpatterns.settings import Value, one_of, second_input, setting, source, value
-from mrpatterns.toolkit import LeftOnly, Matching, Pairing, Plan, concat, if_within
+from mrpatterns.toolkit import LeftOnly, Matching, Pairing, Plan, SomeColumns, concat, if_within
 
 
 @second_input("right")
@@ -42,7 +42,7 @@ class Join(Pattern):
         # Tag: beside its keys, each record is in a column that is named after its side.
         pairing = Pairing(left, right, self.on, self.how) if matching.makes_pairs else LeftOnly()
 
-        def joined(pairing: Any) -> Flow:
+        def joined(pairing: Pairing | LeftOnly | SomeColumns) -> Flow:
             lefts = pairing.left_rows(left, left_keys)
             rights = pairing.right_rows(right, right_keys)
             if strategy.thins == "left":

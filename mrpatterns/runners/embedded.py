@@ -88,6 +88,8 @@ class Embedded:
     def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """`map` on all cores, for reading and writing. It keeps one item a core ahead."""
         cores = self.workspace.cores
+        if not self.workspace.has_room_to_spare:
+            return map(function, items)
         return ordered_map(function, items, cores, lambda _: 1 / cores)
 
     def keep(self, branches: Sequence[Branch]) -> Pile:

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.detection.inputs import Input, read_block
 from mrpatterns.formats.files.blocks import SplitInsideRecord
 from mrpatterns.formats.files.finding import FileAccess

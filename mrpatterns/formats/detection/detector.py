@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from mrpatterns.errors import DataError, UsageError
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.detection.dialect import best_dialect
 from mrpatterns.formats.detection.foreign import refuse_by_content, refuse_by_name
 from mrpatterns.formats.files.blocks import BOM, Block, Span, at_least_one, cut

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mrpatterns.errors import DataError, UsageError, excerpt
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
+from mrpatterns.formats.csv.quoting import UNCLOSED, last_record_end, well_quoted, without_escapes
 from mrpatterns.formats.names import fold, free_name
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.quoting import UNCLOSED, last_record_end, well_quoted, without_escapes
 from mrpatterns.formats.types.kinds import commonest_kind, kind_of
 
 _ROWS = 60

@@ -11,7 +11,7 @@ import polars as pl
 
 from mrpatterns.errors import DataError, UsageError
 from mrpatterns.formats import jsontext
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.detection.detector import BY_EXTENSION, Detector, Source
 from mrpatterns.formats.files import hive
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced

@@ -9,12 +9,12 @@ from typing import IO, Any
 import polars as pl
 
 from mrpatterns.errors import DataError, excerpt
+from mrpatterns.formats.csv.quoting import UNCLOSED
 from mrpatterns.formats.files.chunks import Each, chunks_of
 from mrpatterns.formats.files.decoding import RECORD_LIMIT, TOO_LONG
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.lines import count
 from mrpatterns.formats.names import RECORD
-from mrpatterns.formats.quoting import UNCLOSED
 from mrpatterns.formats.types.columns import as_text
 
 BOM = b"\xef\xbb\xbf"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mrpatterns.errors import PatternError
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.detection.detector import BY_EXTENSION, HEAD, Detector
 from mrpatterns.formats.files.blocks import BOM
 from mrpatterns.formats.files.finding import FileAccess

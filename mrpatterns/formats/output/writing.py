@@ -8,7 +8,7 @@ from itertools import chain, groupby
 
 import polars as pl
 
-from mrpatterns.formats.delimited import Delimited
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.files import hive
 from mrpatterns.formats.files.chunks import Each
 from mrpatterns.formats.jsonl import JsonLines

@@ -44,6 +44,7 @@ class Workspace:
         self.frame_limit = min(working // (12 * self.cores), memory // 4)
         self.frame_size = min(self.frame_limit, 32 * MB)
         self.block_size = min(self.frame_limit // 4, 16 * MB)
+        self.has_room_to_spare = self.frame_limit > self.frame_size  # to read and write ahead
         self._room = memory * 2 // 5  # for piles
         self._lock = threading.RLock()
         reuse_freed_buffers()

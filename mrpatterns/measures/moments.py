@@ -1,16 +1,13 @@
-"""The aggregators behind `stats`, for use in any flow's `aggregate` too."""
+"""Counts, extremes, sums and variances: the measures whose state is a few numbers."""
 
-import importlib
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
-from mrpatterns import Aggregator, DataError, Then
-from mrpatterns.percentiles import Percentile
-from mrpatterns.toolkit import OfDistinct, Part, as_text
+from mrpatterns import Aggregator, DataError
+from mrpatterns.toolkit import Part
 
 State = Mapping[str, Part]
 
@@ -139,106 +136,3 @@ class Variance(Aggregator):
             state.squares / (state.n - int(self.sample))
         )
         return variance.sqrt() if self.root else variance
-
-
-def _sketches() -> Any:
-    return importlib.import_module("datasketches")  # only for the jobs that estimate
-
-
-@dataclass(frozen=True)
-class ApproximatePercentile(Aggregator):
-    """A KLL sketch: 99 times in 100, the answer's rank is within 0.35% of the one asked for."""
-
-    percent: float
-    needs_numbers = python = True
-
-    def _sketch(self, values: pl.Series) -> bytes:
-        sketch = _sketches().kll_doubles_sketch(800)
-        if values.dtype == pl.Binary:
-            for other in values:
-                sketch.merge(_sketches().kll_doubles_sketch.deserialize(other))
-        elif len(values):
-            sketch.update(values.cast(pl.Float64).to_numpy(writable=True))
-        return bytes(sketch.serialize())
-
-    def prepare(self, values: pl.Expr) -> State:
-        return {"sketch": Then(values.drop_nulls().implode(), self._sketch)}
-
-    def merge(self, states: Any) -> State:
-        return self.prepare(states.sketch)
-
-    def present(self, state: Any) -> Part:
-        def answer(data: bytes) -> float | None:
-            sketch = _sketches().kll_doubles_sketch.deserialize(data)
-            return (
-                None if sketch.is_empty() else float(sketch.get_quantile(self.percent / 100, True))
-            )
-
-        return Then(state.sketch, answer)
-
-
-class ApproximateDistinct(Aggregator):
-    """HyperLogLog: 99 times in 100, the answer is within 2.1% of the true count."""
-
-    python = True
-
-    def _sketch(self, values: pl.Series) -> bytes:
-        union = _sketches().hll_union(14)
-        if values.dtype == pl.Binary:
-            items = [_sketches().hll_sketch.deserialize(other) for other in values]
-        else:
-            items = ("=" + as_text(values)).to_list()  # the sketch ignores an empty string
-        for item in items:
-            union.update(item)
-        return bytes(union.get_result().serialize_compact())
-
-    def prepare(self, values: pl.Expr) -> State:
-        return {"sketch": Then(values.drop_nulls().unique().implode(), self._sketch)}
-
-    def merge(self, states: Any) -> State:
-        return {"sketch": Then(states.sketch.implode(), self._sketch)}
-
-    def present(self, state: Any) -> Part:
-        def answer(data: bytes) -> int:
-            return round(float(_sketches().hll_sketch.deserialize(data).get_estimate()))
-
-        return Then(state.sketch, answer)
-
-
-class Measure(NamedTuple):
-    name: str
-    aggregator: Aggregator
-    estimate: Aggregator | None = None  # for --approx
-
-
-_BY_NAME = {
-    "count": Count(),
-    "missing": Missing(),
-    "sum": Sum(),
-    "min": Min(),
-    "max": Max(),
-    "mean": Mean(),
-    "variance": Variance(),
-    "stddev": Variance(root=True),
-    "pvariance": Variance(sample=False),
-    "pstddev": Variance(sample=False, root=True),
-}
-NAMES = ", ".join([*_BY_NAME, "median", "pNN", "distinct"])
-
-
-def measure(given: Any) -> Measure:
-    """From one of the `NAMES`, an aggregator, or a pair of a new name and either of those."""
-    if isinstance(given, Measure):
-        return given
-    if isinstance(given, tuple):
-        return measure(given[1])._replace(name=given[0])
-    if isinstance(given, Aggregator):
-        return Measure(given.name, given)
-    if given in _BY_NAME:
-        return Measure(given, _BY_NAME[given])
-    if given == "distinct":
-        return Measure(given, OfDistinct(Count()), ApproximateDistinct())
-    if match := re.fullmatch(r"p(100|\d\d?(?:\.\d+)?)|median", str(given)):
-        percent = float(match[1] or 50)
-        return Measure(given, Percentile(percent), ApproximatePercentile(percent))
-    raise ValueError(f"{given!r} is not one of {NAMES}")

@@ -1,10 +1,5 @@
-"""CSV and TSV.
+"""The layout of CSV and TSV: which lines are records, and which of those are bad."""
 
-Polars' reader is the fastest, but it loses rows around stray quotes and accepts ragged ones. So it
-gets only blocks with no quotes, and its result is checked; pyarrow reads all the others.
-"""
-
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +8,17 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.formats import jsontext
+from mrpatterns.formats.csv.parsers import Parser
+from mrpatterns.formats.csv.quoting import (
+    UNCLOSED,
+    Quoting,
+    last_record_end,
+    mute_comments,
+    well_quoted,
+    without_escapes,
+    without_padding,
+)
+from mrpatterns.formats.csv.writer import written
 from mrpatterns.formats.layout import Layout, Numbers, Types
 from mrpatterns.formats.lines import (
     Reject,
@@ -25,19 +30,8 @@ from mrpatterns.formats.lines import (
     only_utf8,
     split_lines,
 )
-from mrpatterns.formats.names import RECORD, ROW, across, frame_of, name_safe, unnamed
+from mrpatterns.formats.names import RECORD, ROW, unnamed
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.quoting import (
-    UNCLOSED,
-    Quoting,
-    last_record_end,
-    mute_comments,
-    well_quoted,
-    without_escapes,
-    without_padding,
-)
-from mrpatterns.formats.types import numbers
-from mrpatterns.formats.types.columns import ColumnType, as_text
 
 _ESCAPED = "a backslash seems to escape a quote, as Spark writes it; if so, add --escape '\\'"
 _QUOTE_GUESSES = {"quotes", "quotes, if any"}
@@ -122,9 +116,9 @@ class Delimited(Layout):
                     records = split_lines(data)  # which proves all of it UTF-8
                     if self._quotes_are_text(records).any():
                         return None
-                cells = self._parse_with_arrow(data, [*columns, self.columns[-1]], [])
+                cells = self._parser.with_arrow(data, [*columns, self.columns[-1]], [])
             elif count(data, self.delimiter.encode()) == lines * (len(self.columns) - 1):
-                cells = self._parse_with_polars(data, [*columns, self.columns[-1]])
+                cells = self._parser.with_polars(data, [*columns, self.columns[-1]], self.numbers)
             else:
                 return None
             if cells.height != lines:
@@ -165,7 +159,7 @@ class Delimited(Layout):
         frame = frame.filter(~skipped)
         cause = "this row repeats the header; if it is data, say so with --header and --columns"
         frame = drop_bad(frame, self._is_header(frame[RECORD]), cause, reject)
-        written = frame
+        as_written = frame
         if self.spaced:
             frame = frame.with_columns(without_padding(frame[RECORD], self.delimiter))
         if self.guesses & _QUOTE_GUESSES or (b"\\" in data and b'\\"' in data):
@@ -182,7 +176,7 @@ class Delimited(Layout):
         elif left_open or self.spaced or frame.height < found:
             data = join_lines(records)
         ragged: list[Any] = []
-        cells = self._parse_with_arrow(data, columns, ragged)
+        cells = self._parser.with_arrow(data, columns, ragged)
         widths = {row.number - 1: row.actual_columns for row in ragged}
 
         def miscount(position: int) -> str:
@@ -192,7 +186,7 @@ class Delimited(Layout):
         if ragged:
             self._check_guesses(frame[list(widths)], reject)
         if self.spaced:
-            frame = written.filter(written[ROW].is_in(frame[ROW].implode()))
+            frame = as_written.filter(as_written[ROW].is_in(frame[ROW].implode()))
         return drop_each(frame, list(widths), miscount, reject).hstack(cells.get_columns())
 
     def _check_quoting(self, frame: pl.DataFrame, reject: Reject) -> None:
@@ -249,96 +243,15 @@ class Delimited(Layout):
     def _is_blank(self, records: pl.Series) -> pl.Series:
         return records.str.contains(f"^[ \t\\x{ord(self.delimiter):02x}]*$")
 
-    def _positions(self, columns: Sequence[str]) -> dict[str, str]:
-        """The parsers know columns by position, since a name may mean something to them."""
-        return {self._places[name]: name for name in columns}
-
     @cached_property
-    def _places(self) -> dict[str, str]:
-        return {name: str(place) for place, name in enumerate(self.columns)}
-
-    def _parse_with_polars(self, data: bytes, columns: Sequence[str]) -> pl.DataFrame:
-        wanted = self._positions(columns)
-        schema = {
-            place: self.numbers.get(name, pl.String()) for name, place in self._places.items()
-        }
-        scan = pl.scan_csv(
-            data, has_header=False, schema=schema, separator=self.delimiter, quote_char=None
-        )
-        cells = scan.select(list(wanted)).collect(engine="in-memory")
-        if any(column.dtype.is_float() and (column.abs() >= 2**53).any() for column in cells):
-            raise pl.exceptions.ComputeError("a float may have rounded an integer")
-        return cells.rename(wanted)
-
-    def _parse_with_arrow(
-        self, data: bytes, columns: Sequence[str], ragged: list[Any]
-    ) -> pl.DataFrame:
-        """The cells of the rows that have the right number of them; the others go to `ragged`."""
-        import pyarrow as pa
-        from pyarrow import csv
-
-        if not data:
-            return pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
-
-        def note(row: Any) -> str:
-            ragged.append(row)
-            return "skip"
-
-        wanted = self._positions(columns)
-        parsed = list(wanted) or ["0"]
-        table = csv.read_csv(
-            pa.py_buffer(b"\n" + data if data.startswith(b"\xef\xbb\xbf") else data),
-            csv.ReadOptions(
-                column_names=[str(position) for position in range(len(self.columns))],
-                use_threads=False,
-                block_size=len(data) + 2,
-            ),
-            csv.ParseOptions(
-                delimiter=self.delimiter,
-                quote_char='"' if self.quoted else False,
-                newlines_in_values=True,
-                invalid_row_handler=note,
-            ),
-            csv.ConvertOptions(
-                include_columns=parsed,
-                column_types=dict.fromkeys(parsed, pa.string()),
-                check_utf8=False,
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        )
-        return pl.DataFrame(table).rename(wanted) if wanted else pl.DataFrame()
+    def _parser(self) -> Parser:
+        return Parser(self.columns, self.delimiter, self.quoted)
 
     def encode(self, cells: pl.DataFrame, types: Types, partial: bool = False) -> bytes:
-        in_json = [
-            c for c in cells if c.dtype == pl.String and c.name in types and types[c.name].json
-        ]
-        decoded = {column.name: column for column in across(jsontext.decoded, in_json)}
-        text = [
-            decoded.get(column.name, column)
-            if column.dtype.is_integer() or column.dtype == pl.String
-            else as_text(column)
-            for column in cells
-        ]
-        if len(text) > 1 and (
-            self.delimiter == ";" or any(t.decimal == "," for t in types.values())
-        ):
-            text = [
-                _with_evident_point(own, t, types.get(own.name))
-                for own, t in zip(cells, text, strict=True)
-            ]
-        buffer = io.BytesIO()
-        if is_alone := len(text) == 1 and not partial and text[0].dtype == pl.String:
-            text = [_alone_in_its_row(text[0])]
-        frame_of(text).write_csv(
-            buffer,
-            include_header=False,
-            separator=self.delimiter,
-            quote_style="never" if is_alone else "necessary",
-        )
-        if partial or not all(map(_has_blanks, text)):
-            return buffer.getvalue()
-        return join_lines(self.never_blank(self._split(buffer.getvalue(), cells.height)))
+        data, may_be_blank = written(cells, types, self.delimiter, partial)
+        if partial or not may_be_blank:
+            return data
+        return join_lines(self.never_blank(self._split(data, cells.height)))
 
     def never_blank(self, records: pl.Series) -> pl.Series:
         """A row of only delimiters and spaces would read back as no record, so it gets quotes."""
@@ -402,26 +315,3 @@ def _records(data: bytes, quoting: Quoting) -> tuple[pl.DataFrame, bytes]:
     pieces = pl.Series(pa.Array.from_buffers(pa.large_binary(), 2 * len(ends), buffers))
     rows = pl.Series(np.searchsorted(quoting.line_ends, starts[:-1]), dtype=pl.UInt32)
     return pl.DataFrame({ROW: rows, RECORD: pieces.gather_every(2)}), data[starts[-1] :]
-
-
-def _with_evident_point(values: pl.Series, text: pl.Series, type: ColumnType | None) -> pl.Series:
-    """Where a point may group thousands, a computed 1.125 is written as 1.1250."""
-    is_computed = (
-        values.dtype.is_float()
-        or values.dtype == pl.Decimal
-        or (type and type.sure and type.decimal == ".")
-    )
-    if not is_computed or text.dtype != pl.String:
-        return text
-    return unnamed(text).str.replace(numbers.either_way("."), "${0}0").alias(text.name)
-
-
-@name_safe
-def _alone_in_its_row(text: pl.Series) -> pl.Series:
-    """No delimiter shows in a table of one column, so a cell with any of them gets quotes."""
-    in_quotes = '"' + text.str.replace_all('"', '""', literal=True) + '"'
-    return in_quotes.zip_with(text.str.contains('[,;|\t"\r\n]|^$').fill_null(False), text)
-
-
-def _has_blanks(column: pl.Series) -> bool:
-    return column.has_nulls() or (column.dtype == pl.String and (unnamed(column) < "!").any())

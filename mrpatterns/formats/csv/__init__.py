@@ -1,0 +1,1 @@
+"""CSV and TSV: the layout, its quotes, its two parsers and its writer."""
