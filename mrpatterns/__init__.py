@@ -7,7 +7,10 @@ import os
 
 # Frames pass from thread to thread. With its default of four arenas a core, Polars' allocator would
 # keep freed memory in each, and get fresh pages for the next frame. It reads this when imported.
-os.environ.setdefault("_RJEM_MALLOC_CONF", f"narenas:{(os.cpu_count() or 1) // 4 + 1}")
+if "narenas" not in (_given := os.environ.get("_RJEM_MALLOC_CONF", "")):
+    os.environ["_RJEM_MALLOC_CONF"] = f"narenas:{(os.cpu_count() or 1) // 4 + 1},{_given}".strip(
+        ","
+    )
 
 TYPE_CHECKING = False  # `typing` itself is slow to import, and the bare command needs none of it
 

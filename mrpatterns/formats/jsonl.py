@@ -20,10 +20,11 @@ from mrpatterns.formats.lines import (
     without_blanks,
 )
 from mrpatterns.formats.names import RECORD, ROW, frame_of
-from mrpatterns.formats.paths import AS_JSON, OBJECT
+from mrpatterns.formats.paths import AS_JSON, FIELDS, OBJECT
 from mrpatterns.formats.types.columns import as_json
 
 DEPTH_LIMIT = 100
+_WHOLE = (OBJECT, FIELDS)
 _FEW_BYTES = 1 << 20  # not worth compiling PLAIN_OBJECT for
 
 
@@ -40,10 +41,10 @@ class JsonLines(Layout):
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool, reject: Reject
     ) -> pl.DataFrame:
         frame = numbered_lines(data, reject)
-        names = [path.removesuffix(AS_JSON) for path in columns if path != OBJECT]
+        names = [path.removesuffix(AS_JSON) for path in columns if path not in _WHOLE]
         shape = FlatShape.of(frame[RECORD]) if frame.height == lines else None
         if shape and set(names) <= shape.prefixes.keys():
-            cells = _cells(frame[RECORD], columns, shape.members(data, names))
+            cells = _cells(frame[RECORD], columns, shape.members(data, names), shape)
             return frame_of([frame[ROW], *cells, *[frame[RECORD]] * whole])
         if not frame[RECORD].str.starts_with("{").all():
             frame = without_blanks(frame, self.comment)
@@ -98,20 +99,28 @@ def _fields(records: pl.Series, lines: bytes | None, paths: Sequence[str]) -> li
     # With each line one object at the least, their count shows that none is more.
     if not (records.str.ends_with("}").all() or records.str.contains(r"\}\s*$").all()):
         raise ValueError("a line is cut short")
-    wanted, checked = [path for path in paths if path != OBJECT], records
+    wanted, checked = [path for path in paths if path not in _WHOLE], records
     if not wanted and len(lines or b"") > _FEW_BYTES:  # a regex checks most, and frees the lock
         lines, checked = None, records.filter(~records.str.contains(jsontext.PLAIN_OBJECT))
     texts = jsontext.member_columns(lines or join_lines(checked), len(checked), wanted)
     return _cells(records, paths, texts)
 
 
-def _cells(records: pl.Series, paths: Sequence[str], texts: list[pl.Series]) -> list[pl.Series]:
-    """`texts` has the JSON at each path but OBJECT."""
-    found = dict(zip((path for path in paths if path != OBJECT), texts, strict=True))
+def _cells(
+    records: pl.Series, paths: Sequence[str], texts: list[pl.Series], shape: FlatShape | None = None
+) -> list[pl.Series]:
+    """`texts` has the JSON at each path that leads into the record."""
+    found = dict(zip((path for path in paths if path not in _WHOLE), texts, strict=True))
 
     def cell(path: str) -> pl.Series:
         if path == OBJECT:
             return records
+        if path == FIELDS and shape:
+            return pl.repeat(repr(list(shape.prefixes)), len(records), eager=True)
+        if path == FIELDS:
+            return pl.Series(
+                [repr(list(each)) for each in jsontext.members(records)], dtype=pl.String
+            )
         return (
             found[path]
             if path.endswith(AS_JSON)

@@ -10,6 +10,7 @@ from mrpatterns.formats.names import unnamed
 STEP = "\x1e"
 EACH = STEP + "[]"  # all the elements of all the lists, for telling their type
 AS_JSON = STEP + "="  # ends a path whose values are to stay JSON text
+FIELDS = "\x1ffields"  # in place of a path: the names of a JSON record's fields, as one text
 OBJECT = "\x1fobject" + AS_JSON  # the whole record, as a JSON object
 
 

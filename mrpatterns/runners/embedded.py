@@ -132,8 +132,9 @@ class Embedded:
         return self.workspace.share(item.size if isinstance(item, PileRows) and item.fits else 0)
 
     def _blocks(self, origin: InputBlocks, python: bool) -> Iterator[Block]:
-        size = min(self.workspace.block_size, 2 * MB) if python else self.workspace.block_size
         input = origin.sample.input
+        largest = 2 * MB if python else 16 * MB if input.layout.typed else 8 * MB
+        size = min(self.workspace.block_size, largest)
         exact = all(source.splittable for source in input.sources)
         return self._counted(input.blocks(size, self.each), "map", input.size if exact else None)
 

@@ -62,7 +62,8 @@ class Reader:
             found = self.layout.cells(source[RECORD], columns).get_columns() if columns else []
             cells = source[[RECORD]].with_row_index(ROW).hstack(found)
         # Parquet stores a repeated value once, so a small block can be large once it is decoded.
-        pieces = size_of(cells) // _DECODED_BYTES + 1 if self.layout.typed else 1
+        expected = max(_DECODED_BYTES, source.size if isinstance(source, Block) else 0)
+        pieces = size_of(cells) // expected + 1 if self.layout.typed else 1
         for some in cells.iter_slices(cells.height // pieces + 1) if pieces > 1 else [cells]:
             block = ParsedBlock(source if isinstance(source, Block) else None, self.bad_records)
             block.cells = some

@@ -31,7 +31,7 @@ from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.names import FILE, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
-from mrpatterns.formats.paths import AS_JSON, OBJECT, key_step
+from mrpatterns.formats.paths import AS_JSON, FIELDS, OBJECT, key_step
 from mrpatterns.formats.types.columns import ColumnType
 from mrpatterns.formats.types.inference import native
 
@@ -292,7 +292,10 @@ class Records:
         source, is_python = self._source, reader.is_python(self._sample)
         if set(reader.columns) <= set(self.columns) and (narrow := source.narrowed(reader.columns)):
             source, reader = narrow, replace(reader, layout=Parquet())
-        wanted = ["whole records" if n in (RECORD, OBJECT) else label_of(n) for n in reader.columns]
+        wanted = [
+            "whole records" if n in (RECORD, OBJECT, FIELDS) else label_of(n)
+            for n in reader.columns
+        ]
         about = "take " + (", ".join(wanted) or "nothing but the rows")
         if self._conditions:
             about += "; keep where " + " and ".join(field.label for field in self._conditions)

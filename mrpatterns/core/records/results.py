@@ -7,7 +7,9 @@ from functools import partial
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow, Form
+from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.steps import Branch, Constant
+from mrpatterns.core.records.fields import Cell
 from mrpatterns.core.records.json_types import may_vary, settled
 from mrpatterns.core.records.one_schema import typed, with_one_schema, with_schema
 from mrpatterns.core.records.records import Records
@@ -18,7 +20,7 @@ from mrpatterns.formats.names import FOLDER, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output, is_written_as
 from mrpatterns.formats.parquet import Parquet
-from mrpatterns.formats.paths import AS_JSON
+from mrpatterns.formats.paths import AS_JSON, FIELDS
 from mrpatterns.formats.types.columns import ColumnType
 
 _MOST_CELLS = 1_000_000  # in one frame
@@ -85,6 +87,13 @@ def _as_cells(result: Flow | Records) -> Flow:
         if flow.form.unchanged and flow.form.sample
         else layout.open_ended
     )
+    if (
+        layout.open_ended
+        and isinstance(result, Records)
+        and not python
+        and (table := _as_flat_table(result))
+    ):
+        return table
     if layout.open_ended:
         flow = flow.keep()
         columns = _in_order(flow, lambda frame: field_names(layout.objects(frame[RECORD])), python)
@@ -116,6 +125,19 @@ def _as_cells(result: Flow | Records) -> Flow:
 
     taken_apart = flow.map(cells, "take the records apart", python=python)
     return taken_apart.as_table(types=types, summary=False)
+
+
+def _as_flat_table(records: Records) -> Flow | None:
+    """JSON records in a single pass, if they all prove to have the fields of the first."""
+    columns, report = records.columns, records.launch.engine.report
+    counters, cells = report.counters.copy(), Keys(list(map(records.cell, columns)))
+    kept = records.read(**cells, fields=Cell(raw=[FIELDS])).keep()
+    others = kept.map(lambda rows: rows.select((pl.col("fields") != repr(columns)).any()))
+    if others.collect()["fields"].any():
+        report.counters = counters
+        return None
+    named = kept.map(lambda rows: frame_of(map(pl.Series.alias, rows.drop("fields"), columns)))
+    return named.as_table(types=dict.fromkeys(columns, ColumnType(json=True)), summary=False)
 
 
 def _with_the_same_columns(flow: Flow) -> Flow:

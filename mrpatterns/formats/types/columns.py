@@ -297,8 +297,11 @@ def as_values(cells: pl.Series, type: ColumnType | None) -> pl.Series:
         before, after = (v.drop_nulls().n_unique() for v in (type.without_nulls(cells), parsed[0]))
         lossy = lossy or after < before
     if type.kind == "number":
-        padded = numbers.CODE + ("|^-?[0-9]{16,}$" if parsed.values.dtype.is_float() else "")
-        lossy = lossy or type.quoted or cells.str.contains(padded).any()
+        padded, suspect = numbers.CODE, cells < "1"  # what starts with a space, a sign or a zero
+        if parsed.values.dtype.is_float():
+            padded += "|^-?[0-9]{16,}$"
+            suspect |= (cells.str.len_bytes() > 15) | cells.str.contains("E", literal=True)
+        lossy = lossy or type.quoted or cells.filter(suspect).str.contains(padded).any()
     if type.kind == "date":
         lossy = lossy or (dates.nanoseconds(cells) > 0).any()
     return type.without_nulls(cells) if lossy else parsed.values
