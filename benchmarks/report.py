@@ -13,7 +13,14 @@ from pathlib import Path
 from benchmarks.cases import CASES, PATTERNS
 
 DOCS = Path(__file__).parents[1] / "docs"
-TITLES = {"duckdb": "DuckDB", "spark": "PySpark", "mrjob": "mrjob", "tool": "rg, sort"}
+TITLES = {
+    "duckdb": "DuckDB",
+    "polars": "Polars",
+    "daft": "Daft",
+    "spark": "PySpark",
+    "mrjob": "mrjob",
+    "tool": "rg, sort",
+}
 
 
 def ratio(found, who):

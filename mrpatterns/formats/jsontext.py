@@ -204,6 +204,8 @@ def _for_json(values: pl.Expr, dtype: Any) -> pl.Expr:
 @name_safe
 def encoded(values: pl.Series) -> pl.Series:
     """Each value as JSON text; a string gets its quotes and escapes."""
+    if values.dtype == pl.String and not values.str.contains(r'["\\\x00-\x1f]').any():
+        return ('"' + values + '"').fill_null("null")
     values = values.to_frame("v").select(_for_json(pl.col("v"), values.dtype)).to_series()
     wrapped = values.to_frame("v").to_struct().struct.json_encode()
     return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}")

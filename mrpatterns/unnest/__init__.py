@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+import polars as pl
+
 from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.settings import setting
 from mrpatterns.toolkit import JsonLines
@@ -27,8 +29,14 @@ class Unnest(Pattern):
         field = self.field and records.column_of(self.field)
         if not field:
             raise UsageError("name a list field, with --field")
-        documents, unnesting = records.read_as_json(), Unnesting(field, records.bad_records())
+        unnesting = Unnesting(field, records.bad_records())
         self.plan.afterwards(unnesting.report)
+        others = {name: name for name in records.columns if name != field}
+        if others and field in records.columns and _adds_new_names(records, field):
+            rows = records.read_as(JsonLines(), others, elements=records.cell(field))
+            flat = rows.map(unnesting.spliced, f"take {field} apart")
+            return flat.as_records(layout=JsonLines())
+        documents = records.read_as_json()
         # A pass of its own, so that a field has the same name in all the records.
         names = documents.map(unnesting.names, "find the names that clash", python=True).collect(
             counting=False
@@ -36,3 +44,11 @@ class Unnest(Pattern):
         flattened = partial(unnesting.flattened, unnesting.renames(names))
         flat = documents.map(flattened, f"take {field} apart", python=True)
         return flat.as_records(layout=JsonLines())
+
+
+def _adds_new_names(records: Records, field: str) -> bool:
+    """Whether a schema shows a list of objects, none of whose fields a parent has."""
+    dtype = records.fixed_dtype(field) if records.layout.typed else None
+    if not (isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct)):
+        return False
+    return not any(each.name in records.columns or "$" in each.name for each in dtype.inner.fields)

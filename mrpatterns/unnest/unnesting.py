@@ -10,7 +10,16 @@ import msgspec
 import polars as pl
 
 from mrpatterns import tally
-from mrpatterns.toolkit import BadRecords, free_name, join_lines, member_decoder, split_lines
+from mrpatterns.toolkit import (
+    BadRecords,
+    JsonLines,
+    as_text,
+    free_name,
+    join_lines,
+    member_decoder,
+    sliced,
+    split_lines,
+)
 
 Fields = dict[str, Any]
 _elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
@@ -77,6 +86,17 @@ class Unnesting:
             yield split_lines(_encode_lines(some)).to_frame("record")
             if not some:
                 return
+
+    def spliced(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """`flattened`, for a parent's other fields in `record` and a typed list in `elements`."""
+        lengths = batch["elements"].list.len().fill_null(0)
+        tally("empty lists", int((lengths == 0).sum()))
+        costs = (batch["record"].str.len_bytes().cast(pl.Int64) * lengths).filter(lengths > 0)
+        for some in sliced(batch.filter(lengths > 0), costs, _FRAME_BYTES):
+            rows = some.explode("elements")
+            missing = _encode_lines([{self._own_name: None}]).decode().strip()
+            elements = as_text(rows["elements"]).fill_null(missing)
+            yield JsonLines().splice(rows["record"], elements).to_frame("record")
 
     def report(self, counters: Mapping[str, int]) -> str | None:
         count = counters.get("empty lists")

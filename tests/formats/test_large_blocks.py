@@ -101,3 +101,13 @@ def test_parquet_from_a_column_that_proves_to_be_text(write):
         ("007",),
         ("1.50",),
     ]
+
+
+def test_typed_lists_are_unnested_as_json_is(write):
+    lists = [[{"a": 1, "b": 'x"'}, None], [], None, [{"a": None, "b": "é"}]]
+    rows = pl.DataFrame({"id": [1, 2, 3, 4], "items": lists})
+    rows.write_parquet("a.parquet")
+    rows.write_ndjson("a.jsonl")
+    typed, text = (run("unnest", name, "--field=items") for name in ("a.parquet", "a.jsonl"))
+    assert typed == text
+    assert len(typed.lines) == 3

@@ -225,7 +225,8 @@ def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
     if dtype == pl.String:
         return jsontext.decoded(values) if type and type.json else values
     if dtype.is_float():
-        return (values + 0.0).cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
+        text = values.cast(pl.String).str.strip_suffix(".0")
+        return text.replace("-0", "0") if (values == 0).any() else text
     if isinstance(dtype, pl.Datetime):
         in_utc = values.to_physical().cast(pl.Datetime(dtype.time_unit))
         return _endless(in_utc, lambda t: t.dt.strftime("%FT%T%.f").str.strip_suffix("T00:00:00"))
@@ -259,7 +260,7 @@ def as_json(values: pl.Series, type: ColumnType | None) -> pl.Series:
         return values.cast(pl.String).fill_null("null")
     text = as_text(values)
     if values.dtype.is_numeric():
-        type = ColumnType("number")
+        type = ColumnType("number", one_json_type=bool(values.cast(pl.Float64).is_finite().all()))
     if type is None:
         return jsontext.encoded(text)
     text = type.without_nulls(text)

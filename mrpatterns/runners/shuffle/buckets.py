@@ -72,6 +72,9 @@ def by_range(frame: pl.DataFrame, order: Sequence[Order], bounds: pl.DataFrame) 
         tied |= marks.extend_constant(None, 1).gather(buckets).eq_missing(first)
     if not tied.any():
         return buckets
+    if bounds.to_series().n_unique() == 1 and len(marks) and not first.has_nulls():
+        rest = by_range(keys.filter(tied), order[1:], bounds.select(key.by for key in order[1:]))
+        return buckets.scatter(tied.arg_true(), rest)
     return buckets.scatter(tied.arg_true(), _by_sorting(keys.filter(tied), order, bounds))
 
 
