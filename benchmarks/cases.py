@@ -47,8 +47,8 @@ class Case:
 
 STATS = "stats --value price -g store --measures count,sum,min,max,mean,stddev"
 STATS_SQL = (
-    "select store, 'price', count(price), sum(price), min(price), max(price), avg(price), "
-    "stddev_samp(price) from t group by store"
+    "select store, 'price' a, count(price) b, sum(price) c, min(price) d, max(price) e, "
+    "avg(price) f, stddev_samp(price) g from t group by store"
 )
 COUNT_SQL = "select {0}, count(*) n from t group by 1 order by n desc".format
 JOIN = "join --right {r} --on customer"
@@ -231,7 +231,7 @@ SHAPES = {
     "filter, join, stats": Case(
         f"filter --where 'qty < 10' then {JOIN} then stats --value price -g city --measures sum",
         "sales.csv",
-        "select city, 'price', sum(price) from t join r on t.customer = r.customer "
+        "select city, 'price' a, sum(price) b from t join r on t.customer = r.customer "
         "where qty < 10 group by city",
         second="customers.csv",
         plan="sales_by_city",

@@ -77,7 +77,10 @@ def measure(name, size, everyone, repeats):
                     found = [int(stdout.read_text())] * 2 if who == "collect" else None
                     found = found or answer(name, out, who in OURS)
                     expected = expected or found
-                    check(name, who, found, expected[:1] if who == "collect" else expected)
+                    # Daft names its part files at random, so their order cannot be checked.
+                    is_unordered = who == "daft" and CASES[name].check == "ordered"
+                    compared = 1 if who == "collect" else -1 if is_unordered else None
+                    check(name, who, found, expected[:compared])
     return {
         who: {name: statistics.median(run[name] for run in each) for name in each[0]}
         for who, each in runs.items()
