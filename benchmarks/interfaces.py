@@ -1,7 +1,6 @@
 """A pattern through Python: python -m benchmarks.interfaces hook|collect COLUMN PATTERN ARGS..."""
 
 import sys
-from itertools import groupby
 
 import mrpatterns
 
@@ -17,18 +16,7 @@ HOOKS = {
 if __name__ == "__main__":
     interface, column, name, *sys.argv[1:] = sys.argv[1:]
     pattern = getattr(mrpatterns, mrpatterns.CATALOG[name][0])
-    if interface == "pipeline":
-        input, *words = sys.argv[1:]
-        commands = [
-            list(each) for is_then, each in groupby([name, *words], "then".__eq__) if not is_then
-        ]
-        stages = [
-            getattr(mrpatterns, mrpatterns.CATALOG[name][0]).stage(args=args)
-            for name, *args in commands
-        ]
-        sys.argv[1:] = [input]
-        type("Chain", (mrpatterns.Pipeline,), {"stages": stages}).run()
-    elif (interface, name) == ("hook", "filter"):
+    if (interface, name) == ("hook", "filter"):
         del sys.argv[2:]  # the case's --where would override the hook, which states it instead
         type("Hooked", (pattern,), {"where": lambda price, qty: price > 900 and qty < 10}).run()
     elif interface == "hook":

@@ -28,10 +28,8 @@ def command_for(who, name, size, out):
     pattern, *options = (a.format(t=first, r=second, out=out) for a in shlex.split(case.command))
     main = Path(options.pop(0)) if pattern == "nest" else first
     ours = module(f"mrpatterns.{pattern}", main, *options)
-    if "then" in options:
-        ours = module("benchmarks.interfaces", "pipeline", "", pattern, main, *options)
-        if who in OURS:
-            return ours if who == "command" else None
+    if "then" in options and who in ("hook", "collect"):
+        return None
     column = "line" if main.suffix in (".txt", ".log") else HOOKED.get(main.stem, "price")
     column = "customer" if pattern == "nest" else column
     if who in ("hook", "collect") and (who, pattern) != ("collect", "partition"):

@@ -4,10 +4,10 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import Flow, Keys, Order, Pattern, Records
+from mrpatterns import Flow, Keys, Order, Pattern, Records, UsageError, tally
+from mrpatterns.measures.sketches import heavy_hitters
 from mrpatterns.settings import Value, group_by_setting, setting, whole_number
 from mrpatterns.toolkit import as_text, repeats
-from mrpatterns.topn import Best
 
 
 class Count(Pattern):
@@ -21,6 +21,7 @@ class Count(Pattern):
     group_by: Value = group_by_setting("count the records for each value of this")
     top: int | None = setting(None, "keep only this many of the largest counts", whole_number(0))
     min_count: int = setting(0, "leave out smaller counts", whole_number(0))
+    approx: bool = setting(False, "with --top, find the commonest by a sketch, shuffling no keys")
 
     def counted(self, records: Records) -> tuple[Flow, Keys]:
         """The mappers' work: a flow of keys, each with its `count` in some batch."""
@@ -30,17 +31,38 @@ class Count(Pattern):
     def flow(self, records: Records) -> Flow:
         partials, keys = self.counted(records)
         least, largest = self.min_count, Order("count", descending=True)
-        counts = partials.step(
-            keys,
-            combine=partial(keys.aggregate, count=pl.col("count").sum()),
-            reduce=lambda totals: _with_text(keys, totals.filter(pl.col("count") >= least)),
-            about="add up the counts",
-        )
+
+        def totals(rows: pl.DataFrame) -> pl.DataFrame:
+            return _with_text(keys, rows.filter(pl.col("count") >= least))
+
+        if self.approx:
+            counts = self._sketched(partials, keys).map(totals)
+        else:
+            added = partial(keys.aggregate, count=pl.col("count").sum())
+            counts = partials.step(keys, combine=added, reduce=totals, about="add up the counts")
         if self.top is not None:
-            counts = Best(self.top, Keys([]), [largest], tiebreak=list(keys)).of(counts)
+            counts = counts.first(self.top, largest, *keys)
         elif keys:
             counts = counts.sort(largest, *keys, optional=True)
         return counts.as_table(keys.labels, keys.types)
+
+    def _sketched(self, partials: Flow, keys: Keys) -> Flow:
+        """The heavy hitters. What their counts lack of the total bounds the error of each."""
+        if self.top is None:
+            raise UsageError("--approx finds the commonest keys, so it needs --top")
+        room, lost = max(100 * self.top, 10_000), f"uncounted {self.plan.number()}"
+
+        def shrunk(counts: pl.DataFrame) -> pl.DataFrame:
+            kept = heavy_hitters(keys, room, counts)
+            tally(lost, int(counts["count"].sum()) - int(kept["count"].sum()))
+            return kept
+
+        def report(counters: dict[str, int]) -> str | None:
+            error = counters.get(lost, 0) // (room + 1)
+            return f"the counts are estimates: each may be up to {error} too low" if error else None
+
+        self.plan.afterwards(report)
+        return partials.step((), map=shrunk, combine=shrunk, about="keep the heavy hitters")
 
 
 def _with_text(keys: Keys, totals: pl.DataFrame) -> pl.DataFrame:

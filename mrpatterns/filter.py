@@ -1,7 +1,7 @@
 """Filtering: each record is judged alone, so there is nothing to shuffle."""
 
 from mrpatterns import Flow, Pattern, Records
-from mrpatterns.settings import Value, setting, value
+from mrpatterns.settings import Value, setting, value, whole_number
 
 
 class Filter(Pattern):
@@ -15,10 +15,15 @@ class Filter(Pattern):
     select: Value = setting(
         None, "a column or `FORMULA as NAME` to write; * is all", value, "COLUMN", commas=True
     )
+    limit: int | None = setting(None, "stop reading after this many records", whole_number(0))
 
     def flow(self, records: Records) -> Flow | Records:
-        if not self.select:
+        if not self.select and self.limit is None:
             return records  # every pattern's input has been through --where already
+        rows = self._selected(records) if self.select else records.unchanged()
+        return rows if self.limit is None else rows.head(self.limit)
+
+    def _selected(self, records: Records) -> Flow:
         columns = records.selection(self.select)
         return records.read(**columns).as_table(columns.labels, columns.types, summary=False)
 

@@ -2,6 +2,7 @@
 
 from mrpatterns.core.job.common import Value, group_by_setting, second_input
 from mrpatterns.core.job.settings import (
+    duration,
     number_between,
     one_of,
     pair,
@@ -12,6 +13,7 @@ from mrpatterns.core.job.settings import (
 )
 
 __all__ = [
-    "Value", "group_by_setting", "number_between", "one_of", "pair", "second_input", "setting",
+    "Value", "duration",
+    "group_by_setting", "number_between", "one_of", "pair", "second_input", "setting",
     "source", "value", "whole_number",
 ]  # fmt: skip

@@ -21,15 +21,20 @@ class TopN(Pattern):
     example = "sales.csv -n 3 --by 'price * qty' -g store"
 
     n: int = setting(10, "how many records to keep", whole_number(0))
-    by: Value = setting(None, "the number, date or text to rank by", value)
+    by: Value = setting(
+        None,
+        "the number, date or text to rank by; repeat it to break ties",
+        value,
+        "'KEY [asc|desc]'",
+        many=True,
+    )
     smallest: bool = setting(False, "keep the smallest, not the largest")
     group_by: Value = group_by_setting("keep n records for each value of this")
     keep_ties: bool = setting(False, "also keep the records that tie with the last one kept")
 
     def flow(self, records: Records) -> Flow:
         groups = records.groups(self.group_by)
-        by = default_rank(records) if self.by is None else records.typed(self.by, exact=True)
-        ranks = records.sort_keys([by], reverse=not self.smallest)
+        ranks = records.sort_keys(self.by or [default_rank(records)], descending=not self.smallest)
         rows = records.read(**groups, **ranks, record=records.whole)
         best = Best(self.n, groups, ranks.order)
         return (best.with_ties(rows) if self.keep_ties else best.of(rows)).as_records()

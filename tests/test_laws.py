@@ -18,6 +18,10 @@ from mrpatterns.toolkit import OfDistinct
 ORDERED = {"ordered": True}
 JOIN = {"right": "stores.csv", "on": "store"}
 ALL_MEASURES = "count,missing,sum,min,max,mean,stddev,pvariance,median,p90,distinct"
+SUMMARY = "count(distinct price), median(price), corr(price, qty), arg_max(id, qty), list(qty)"
+WINDOWS = (
+    "rank(), lag(price), sum(price), avg(price) over (rows between 2 preceding and 1 following)"
+)
 CASES = [
     ("filter", "sales.csv", {"where": "qty > 2", "select": "id, price * qty as total"}),
     ("topn", "sales.csv", {"n": 3, "by": "price", "group_by": "store", **ORDERED}),
@@ -49,6 +53,22 @@ CASES = [
     ("nest", "stores.csv", {"child": {"sales": "sales.csv"}, "on": "store", "skip_bad": True}),
     ("unnest", "orders.jsonl", {"field": "items"}),
     ("sort", "sales.csv", {"by": "note, price desc", **ORDERED}),
+    ("summarize", "sales.csv", {"group_by": "store", "select": SUMMARY, "rollup": True}),
+    ("summarize", "sales.csv", {"group_by": "qty", "order_by": "count desc", "top": 2, **ORDERED}),
+    ("profile", "sales.csv", ORDERED),
+    ("profile", "orders.jsonl", ORDERED),
+    ("pivot", "sales.csv", {"group_by": "store", "on": "qty", "select": "avg(price)"}),
+    ("unpivot", "sales.csv", {"keep": "id"}),
+    ("cooccur", "sales.csv", {"key": "qty", "item": "store", "strategy": "stripes"}),
+    ("cooccur", "sales.csv", {"window": 2, "text": "note"}),
+    ("window", "sales.csv", {"group_by": "store", "order_by": "qty", "add": WINDOWS}),
+    ("sessionize", "sales.csv", {"key": "store", "time": "id", "gap": 2}),
+    ("diff", "sales.csv", {"right": "sales.csv", "right_where": "qty > 1", "key": "id"}),
+    ("diff", "links.csv", {"right": "links.csv", "where": "target = 'b'"}),
+    ("similar", "sales.csv", {"id": "id", "text": "note", "ngram": 2}),
+    ("similar", "sales.csv", {"id": "id", "text": "note", "ngram": 2, "dedupe": True}),
+    ("join", "sales.csv", {**JOIN, "right": "sales.csv", "asof": "price > qty"}),
+    ("join", "sales.csv", {"right": "sales.csv", "range": "id between qty and price"}),
 ]
 
 
@@ -166,9 +186,27 @@ def test_aggregators(aggregator, reference, values):
     assert found == pytest.approx(reference(values), rel=1e-12)
 
 
+OF_PAIRS = {
+    measures.Covariance: (measures.Covariance(), statistics.covariance),
+    measures.ArgBest: (measures.ArgBest(), lambda xs, ys: min(zip(ys, xs, strict=True))[1]),
+    measures.Listed: (measures.Listed((True,)), lambda xs, ys: xs[::-1]),
+}
+
+
+@pytest.mark.parametrize(("aggregator", "reference"), OF_PAIRS.values())
+def test_aggregators_of_pairs(aggregator, reference):
+    xs, ys = [3.0, -1.0, 4.0, 1.0, 5.0], [1.0, 2.0, 4.0, 8.0, 9.0]
+    pairs = [{"x": x, "y": y} for x, y in zip(xs, ys, strict=True)]
+    assert check_aggregator(aggregator, [None, *pairs]) == pytest.approx(reference(xs, ys))
+
+
 def test_every_aggregator_is_checked():
     ours = {c for c in vars(measures).values() if isinstance(c, type) and issubclass(c, Aggregator)}
-    assert ours - {type(aggregator) for aggregator, _ in REFERENCES} == {Aggregator, OfDistinct}
+    assert ours - {type(aggregator) for aggregator, _ in REFERENCES} == {
+        Aggregator,
+        OfDistinct,
+        *OF_PAIRS,
+    }
 
 
 class MeanOfMeans(Aggregator):

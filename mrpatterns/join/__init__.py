@@ -1,15 +1,26 @@
 """Joins: reduce-side, map-side with a replicated table, or reduce-side after a Bloom filter."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from mrpatterns import Flow, Pattern, Records, UsageError
+from mrpatterns.join.by_order import Inequality
 from mrpatterns.join.hot_keys import HotKeys
 from mrpatterns.join.strategy import AS_ASKED, HOWS, STRATEGIES, Strategy, choose
 from mrpatterns.settings import Value, one_of, second_input, setting, source, value
-from mrpatterns.toolkit import LeftOnly, Matching, Pairing, Plan, SomeColumns, concat, if_within
+from mrpatterns.toolkit import (
+    LeftOnly,
+    Matching,
+    Pairing,
+    Plan,
+    SomeColumns,
+    concat,
+    if_within,
+    names_in,
+)
 
 
 @second_input("right")
@@ -28,10 +39,25 @@ class Join(Pattern):
     right_on: Value = setting(None, "the right side's key", value, "KEY", commas=True)
     how: str = setting("inner", "which records to keep", one_of(*HOWS))
     strategy: str = setting("auto", "how they meet", one_of(*STRATEGIES))
+    asof: str | None = setting(
+        None, "pair with only the nearest right record for which this holds", str, "'LEFT >= RIGHT'"
+    )
+    within: Any = setting(None, "how far from it --asof may look, as in 5m or 0.5", str, "DISTANCE")
+    range: str | None = setting(
+        None,
+        "pair with each right record for which this holds",
+        str,
+        "'VALUE between LOW and HIGH'",
+    )
+
+    def names_used(self) -> Iterator[str]:
+        return iter([*super().names_used(), *names_in(self.asof or self.range)])
 
     def flow(self, records: Records) -> Flow:
         self._check()
         left, right = records, self.open(self.right, "right")
+        if self.asof or self.range:
+            return self._by_order(left, right)
         strategy = choose(self.plan, self.strategy, self.how, left, right)
         self.plan.explain(f"strategy: {strategy.name} ({strategy.why})")
 
@@ -65,10 +91,34 @@ class Join(Pattern):
             return joined(pairing).narrowable(lambda columns: joined(pairing.only(columns)))
         return joined(pairing)
 
+    def _by_order(self, left: Records, right: Records) -> Flow:
+        test = Inequality.of(left, right, self.asof or self.range or "", not self.asof, self.within)
+        left_keys, right_keys = (
+            left.keys(self.on or self.left_on),
+            right.keys(self.on or self.right_on),
+        )
+        matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
+        self.plan.afterwards(matching.report)
+        pairing = Pairing(left, right, self.on, self.how)
+        lefts = pairing.left_rows(left, left_keys.plus("at", test.value))
+        for name, bound in zip(("at", "high"), test.bounds, strict=False):
+            right_keys = right_keys.plus(name, bound)
+        rights = pairing.right_rows(right, right_keys)
+        return pairing.records(test.matched(matching, lefts, rights), right_keys)
+
     def _check(self) -> None:
         if not self.right:
             raise UsageError("name the right side, with --right")
         given = (bool(self.on), bool(self.left_on), bool(self.right_on))
+        if self.within is not None and not self.asof:
+            raise UsageError("--within is for --asof")
+        if self.asof or self.range:
+            if (self.asof and self.range) or self.how not in ("inner", "left"):
+                raise UsageError("give either --asof or --range, for an inner or a left join")
+            if self.strategy not in ("auto", "shuffle"):
+                raise UsageError("--asof and --range sort both sides, so their strategy is shuffle")
+            if not any(given):
+                return
         if self.how == "cross" and any(given):
             raise UsageError("a cross join has no key")
         if self.how != "cross" and given not in ((True, False, False), (False, True, True)):

@@ -4,14 +4,39 @@ import re
 from typing import Any, NamedTuple
 
 from mrpatterns import Aggregator
-from mrpatterns.measures.moments import Count, Max, Mean, Min, Missing, Sum, Variance
+from mrpatterns.measures.lists import Listed
+from mrpatterns.measures.moments import (
+    ArgBest,
+    Count,
+    Covariance,
+    Max,
+    Mean,
+    Min,
+    Missing,
+    Sum,
+    Variance,
+)
 from mrpatterns.measures.percentiles import Percentile
 from mrpatterns.measures.sketches import ApproximateDistinct, ApproximatePercentile
 from mrpatterns.toolkit import OfDistinct
 
 __all__ = [
-    "NAMES", "ApproximateDistinct", "ApproximatePercentile", "Count", "Max", "Mean", "Measure",
-    "Min", "Missing", "Percentile", "Sum", "Variance", "measure",
+    "NAMES",
+    "ApproximateDistinct",
+    "ApproximatePercentile",
+    "ArgBest",
+    "Count",
+    "Covariance",
+    "Listed",
+    "Max",
+    "Mean",
+    "Measure",
+    "Min",
+    "Missing",
+    "Percentile",
+    "Sum",
+    "Variance",
+    "measure",
 ]  # fmt: skip
 
 

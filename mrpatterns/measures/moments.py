@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
@@ -102,12 +103,17 @@ class Variance(Aggregator):
         return replace(self, dtype=dtype)
 
     def prepare(self, values: pl.Expr) -> State:
-        pivot, deviations = values.min(), values - values.min()
-        if self.dtype == pl.Int64:  # two of them can be further apart than a third can say
-            pivot, deviations = pivot.cast(pl.Int128), deviations.reinterpret(signed=False)
-        deviations, n = deviations.cast(pl.Float64), values.count().cast(pl.Int64)
+        pivot = values.min().cast(pl.Int128) if self.dtype == pl.Int64 else values.min()
+        deviations, n = self.deviations(values), values.count().cast(pl.Int64)
         squares = deviations.var(ddof=0) * n
         return {"n": n, "pivot": pivot, "mean": deviations.mean(), "squares": squares}
+
+    def deviations(self, values: pl.Expr) -> pl.Expr:
+        """From the pivot, which is the smallest value."""
+        deviations = values - values.min()
+        if self.dtype == pl.Int64:  # two of them can be further apart than a third can say
+            deviations = deviations.reinterpret(signed=False)
+        return deviations.cast(pl.Float64)
 
     def rough(self, values: pl.Expr) -> State | None:
         """Without a pivot, 12 digits are right if the spread is 1/10,000 of the mean or more."""
@@ -124,8 +130,7 @@ class Variance(Aggregator):
         }
 
     def merge(self, states: Any) -> State:
-        means = (states.pivot - states.pivot.min()).cast(pl.Float64) + states.mean
-        mean = (means * states.n).sum() / states.n.sum()
+        means, mean = _means(states)
         squares = states.squares.sum() + (states.n * (means - mean) ** 2).sum()
         known = pl.when(states.n.sum() > 0)
         pivot = states.pivot.min()
@@ -136,3 +141,71 @@ class Variance(Aggregator):
             state.squares / (state.n - int(self.sample))
         )
         return variance.sqrt() if self.root else variance
+
+
+def _means(states: Any) -> tuple[pl.Expr, pl.Expr]:
+    """Each state's mean and that of them all, as deviations from the smallest pivot."""
+    means = (states.pivot - states.pivot.min()).cast(pl.Float64) + states.mean
+    return means, (means * states.n).sum() / states.n.sum()
+
+
+@dataclass(frozen=True)
+class Covariance(Aggregator):
+    """Of a struct's two fields, where both are present. Each has the state of its `Variance`."""
+
+    sample: bool = True
+    scaled: bool = False  # the correlation
+    sides: tuple[Variance, ...] = (Variance(), Variance())
+    needs_numbers = True
+
+    def for_dtype(self, dtype: Any) -> "Covariance":
+        return replace(self, sides=tuple(Variance(dtype=field.dtype) for field in dtype.fields))
+
+    def prepare(self, values: pl.Expr) -> State:
+        both = values.struct[0].is_not_null() & values.struct[1].is_not_null()
+        state: dict[str, Part] = {}
+        centred = []
+        for place, side in enumerate(self.sides):
+            own = values.struct[place].filter(both)
+            state |= {f"{part}{place}": how for part, how in side.prepare(own).items()}
+            centred.append(side.deviations(own) - side.deviations(own).mean())
+        return state | {"products": (centred[0] * centred[1]).sum()}
+
+    def merge(self, states: Any) -> State:
+        state: dict[str, Part] = {}
+        between = states.n0
+        for place, side in enumerate(self.sides):
+            parts = ("n", "pivot", "mean", "squares")
+            own = SimpleNamespace(**{part: getattr(states, f"{part}{place}") for part in parts})
+            state |= {f"{part}{place}": how for part, how in side.merge(own).items()}
+            means, mean = _means(own)
+            between = between * (means - mean)
+        return state | {"products": states.products.sum() + between.sum()}
+
+    def present(self, state: Any) -> Any:
+        if not self.scaled:
+            count = state.n0 - int(self.sample)
+            return pl.when(count > 0).then(state.products / count)
+        spread = state.squares0.sqrt() * state.squares1.sqrt()
+        return pl.when(spread > 0).then((state.products / spread).clip(-1, 1))
+
+
+@dataclass(frozen=True)
+class ArgBest(Aggregator):
+    """A struct's first field where its second is least or largest. Of ties, the smallest."""
+
+    largest: bool = False
+
+    def prepare(self, values: pl.Expr) -> State:
+        return self._best(values.struct[0], values.struct[1])
+
+    def merge(self, states: Any) -> State:
+        return self._best(states.value, states.rank)
+
+    def _best(self, values: pl.Expr, ranks: pl.Expr) -> State:
+        ranks = pl.when(values.is_not_null()).then(ranks)
+        best = ranks.max() if self.largest else ranks.min()
+        return {"rank": best, "value": values.filter(ranks == best).sort().first()}
+
+    def present(self, state: Any) -> Any:
+        return state.value

@@ -1,5 +1,6 @@
 """Exact percentiles, by selection: a group's values are never all put in order."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,9 +14,10 @@ _MARKS = 4000  # added in one round
 
 @dataclass(frozen=True)
 class Percentile(Holistic):
-    """Between two values, it is interpolated linearly."""
+    """Between two values, it is interpolated linearly, or if `discrete` is the lower of them."""
 
     percent: float
+    discrete: bool = False
     needs_numbers = True
 
     def of_all(self, values: pl.Expr) -> pl.Expr:
@@ -23,6 +25,8 @@ class Percentile(Holistic):
         last = (values.len().cast(pl.Int64) - 1).clip(1)
         # Polars would divide by a constant through its reciprocal, which is not exact.
         position = last * self.percent / (last * 0 + 100)
+        if self.discrete:
+            position = ((last + 1) * self.percent / (last * 0 + 100)).ceil().clip(1) - 1
         below, above = (
             values.quantile((place / last).clip(0, 1), "nearest")
             for place in (position.floor(), position.ceil())
@@ -33,6 +37,8 @@ class Percentile(Holistic):
         if not (count := sum(map(len, pieces()))):
             return pl.Series([None], dtype=pl.Float64)
         place, share = divmod((count - 1) * self.percent / 100, 1)
+        if self.discrete:
+            place, share = max(math.ceil(count * self.percent / 100) - 1, 0), 0
         below, above = _at_places(pieces, [int(place), int(place) + (share > 0)])
         return pl.select(_between(pl.lit(below), pl.lit(above), pl.lit(share))).to_series()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import Aggregator, Then
+from mrpatterns import Aggregator, Keys, Then
 from mrpatterns.measures.moments import State
 from mrpatterns.toolkit import Part, as_text
 
@@ -48,28 +48,41 @@ class ApproximatePercentile(Aggregator):
 
 
 class ApproximateDistinct(Aggregator):
-    """HyperLogLog: 99 times in 100, the answer is within 2.1% of the true count."""
+    """The smallest hashes: the more distinct values there are, the closer these lie to zero.
 
-    python = True
+    It is exact below `KEPT` values. Past that, 99 times in 100 it is within 2.1% of the true count.
+    """
 
-    def _sketch(self, values: pl.Series) -> bytes:
-        union = _sketches().hll_union(14)
-        if values.dtype == pl.Binary:
-            items = [_sketches().hll_sketch.deserialize(other) for other in values]
-        else:
-            items = ("=" + as_text(values)).to_list()  # the sketch ignores an empty string
-        for item in items:
-            union.update(item)
-        return bytes(union.get_result().serialize_compact())
+    KEPT = 16_384
 
     def prepare(self, values: pl.Expr) -> State:
-        return {"sketch": Then(values.drop_nulls().unique().implode(), self._sketch)}
+        texts = values.drop_nulls().map_batches(as_text, pl.String, is_elementwise=True)
+        return self.of_hashes(texts.hash())
 
-    def merge(self, states: Any) -> State:
-        return {"sketch": Then(states.sketch.implode(), self._sketch)}
+    def of_hashes(self, hashes: pl.Expr) -> dict[str, pl.Expr]:
+        return {"hashes": hashes.unique().bottom_k(self.KEPT).implode()}
 
-    def present(self, state: Any) -> Part:
-        def answer(data: bytes) -> int:
-            return round(float(_sketches().hll_sketch.deserialize(data).get_estimate()))
+    def merge(self, states: Any) -> dict[str, pl.Expr]:
+        return self.of_hashes(states.hashes.list.explode().drop_nulls())
 
-        return Then(state.sketch, answer)
+    def present(self, state: Any) -> pl.Expr:
+        count, largest = state.hashes.list.len(), state.hashes.list.max().cast(pl.Float64)
+        estimate = ((self.KEPT - 1) * 2.0**64 / largest).round()
+        return pl.when(count < self.KEPT).then(count).otherwise(estimate).cast(pl.Int64)
+
+
+def heavy_hitters(keys: Keys, room: int, counts: pl.DataFrame) -> pl.DataFrame:
+    """Misra and Gries' summary of rows that have a `count`: no more than `room` keys.
+
+    To make room, every key loses the same amount. None loses over 1/`room` of all the counts.
+    """
+    counts = keys.aggregate(counts, count=pl.col("count").sum())
+    return without_light(room, counts)
+
+
+def without_light(room: int, counts: pl.DataFrame) -> pl.DataFrame:
+    """`heavy_hitters`, of rows whose keys all differ."""
+    if counts.height <= room:
+        return counts
+    loss = counts["count"].top_k(room + 1).min()
+    return counts.filter(pl.col("count") > loss).with_columns(pl.col("count") - loss)

@@ -69,6 +69,12 @@ class Embedded:
         return 1
 
     def frames(self, branches: Sequence[Branch]) -> Iterator[pl.DataFrame]:
+        return self._pass(branches, None)
+
+    def head(self, branches: Sequence[Branch], limit: int) -> Pile:
+        return Pile.of(self._pass(branches, limit), self.workspace)
+
+    def _pass(self, branches: Sequence[Branch], limit: int | None) -> Iterator[pl.DataFrame]:
         if self.last_run:
             inputs = [origin.sample.input for origin in steps.inputs_behind(branches)]
             readings = Counter(file for input in inputs for file in input.files)
@@ -82,7 +88,9 @@ class Embedded:
                     frame = next(frames, None)
                 if frame is None:
                     break
-                yield frame
+                yield frame if limit is None else frame.head(limit)
+                if limit is not None and (limit := limit - frame.height) <= 0:
+                    break
         self.report.add_pass(report)
 
     def each(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:

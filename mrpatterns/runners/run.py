@@ -20,9 +20,10 @@ from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records import results
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
+from mrpatterns.formats.detection.detector import BY_EXTENSION
 from mrpatterns.formats.files.finding import FileAccess, is_uri
 from mrpatterns.formats.output.terminal import printable
-from mrpatterns.formats.output.writing import Output
+from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output
 from mrpatterns.runners.embedded import Embedded, Rehearsal
 from mrpatterns.runners.folders import check_unused
 from mrpatterns.runners.pool import available_cores
@@ -150,10 +151,21 @@ class Run:
                 self.progress.say(example)
 
     def _prepared(self, flow: Flow | Records, terminal: bool = False) -> tuple[Flow, Output]:
-        flow, output = results.for_output(flow, self.job.output_format, terminal)
+        flow, output = results.for_output(
+            flow, self.job.output_format or self._format_by_name(flow), terminal
+        )
         self.embedded.last_run = True
         self.job.written_as = output.read_back()
         return flow, output
+
+    def _format_by_name(self, result: Flow | Records) -> str | None:
+        """The format whose extension -o ends in, unless the result has that one anyway."""
+        format = BY_EXTENSION.get(
+            os.path.splitext((self.plan.output_folder or "").rstrip("/"))[1].lower()
+        )
+        form = results.as_flow(result).form
+        is_other = format != (form.layout or form.default_layout.with_columns(())).format
+        return format if is_other and format in OUTPUT_FORMATS else None
 
     def run_to(self, stdout: IO[bytes]) -> None:
         """The command line's run: the result goes to `stdout` as it comes, or else to -o."""

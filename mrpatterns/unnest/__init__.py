@@ -8,6 +8,7 @@ import polars as pl
 from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.settings import setting
 from mrpatterns.toolkit import JsonLines
+from mrpatterns.unnest.splitting import split_apart
 from mrpatterns.unnest.unnesting import Unnesting
 
 
@@ -16,11 +17,13 @@ class Unnest(Pattern):
 
     An element's fields join its parent's. One that ever differs from a parent's field of the same
     name becomes FIELD_name. A parent with an empty or missing list gives no record, and is counted.
+    With --split, each record is repeated with one part of the cell in its place.
     """
 
     example = "orders.jsonl --field items"
 
     field: str | None = setting(None, "the list to take apart", str, "FIELD")
+    split: str | None = setting(None, "the field is text, with this between its parts", str, "SEP")
 
     def names_used(self) -> Iterator[str]:
         return iter([*super().names_used(), self.field or ""])
@@ -31,6 +34,8 @@ class Unnest(Pattern):
             raise UsageError("name a list field, with --field")
         unnesting = Unnesting(field, records.bad_records())
         self.plan.afterwards(unnesting.report)
+        if self.split is not None:
+            return split_apart(records, field, self.split)
         others = {name: name for name in records.columns if name != field}
         if others and field in records.columns and _adds_new_names(records, field):
             rows = records.read_as(JsonLines(), others, elements=records.cell(field))

@@ -27,6 +27,13 @@ ORDERED = [
     "reverse_links {}/html/libffi",
     "nest {0}/tables/Invoice.csv --child lines={0}/tables/InvoiceLine.csv --on InvoiceId",
     "sort {}/tables/weather.csv --by origin --by 'temp desc'",
+    "summarize {}/tables/weather.csv -g origin --select 'median(temp), corr(temp, dewp)' --top 2",
+    "profile {}/tables/planes.csv",
+    "pivot {}/tables/weather.csv -g month --on origin --select 'max(temp)'",
+    "cooccur {}/graph/actors.csv --key person --item movie",
+    "diff {0}/tables/planes.csv --right {0}/tables/planes.csv --key tailnum --where 'year > 1970'",
+    "sessionize {}/logs/apache-combined.log --summary",
+    "similar {}/graph/movies.csv --id title --text title --ngram 1 --threshold 0.5",
     "bloom_build {}/tables/planes.csv --key tailnum --save planes.bloom",
 ]
 UNORDERED = [
@@ -35,6 +42,11 @@ UNORDERED = [
     "distinct {}/tables/weather.csv --key origin,temp",
     "bloom {}/tables/weather.csv --key origin --keys keys.txt --exact",
     "grep {}/logs/apache-combined.log -e 'robots|sitemap' -i",
+    "unpivot {}/tables/planes.csv --keep tailnum",
+    "window {}/tables/weather.csv -g origin --order-by temp --add 'rank(), lag(dewp) as before'",
+    "join {0}/tables/Invoice.csv --right {0}/tables/Invoice.csv --asof 'InvoiceDate > InvoiceDate'",
+    "join {0}/tables/Invoice.csv --right {0}/tables/InvoiceLine.csv "
+    "--range 'Total between InvoiceId and InvoiceId + 1'",
     "unnest {}/mongo/grades.json --field scores",
     "join {0}/tables/weather.csv --right {0}/tables/airports.csv --left-on origin --right-on faa",
     "join {0}/tables/airports.csv --right {0}/tables/weather.csv --left-on faa --right-on origin "

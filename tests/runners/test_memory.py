@@ -31,6 +31,25 @@ def test_ten_times_the_memory(write, command):
     assert pl.scan_csv("out/part-*").select(pl.col("text").n_unique()).collect().item() == ROWS
 
 
+@only_linux
+@pytest.mark.parametrize(
+    "command",
+    [
+        "summarize -g half --select median(key),count(distinct(text))",
+        "profile",
+        "unpivot --keep key",
+        "window --order-by key --add sum(key),lead(key)",
+        "diff --right a.csv --key text --where half=0",
+    ],
+)
+def test_ten_times_the_memory_in_summaries_and_windows(write, command):
+    ids = pl.int_range(ROWS, eager=True)
+    text = ids.hash().cast(pl.String).str.pad_end(130, "x")
+    pl.DataFrame({"key": ids, "half": ids % 2, "text": text}).write_csv("a.csv")
+    name, *options = command.split()
+    assert peak(name, "a.csv", *options) < MEMORY + 400
+
+
 def peak(*arguments):
     job = ["-m", "mrpatterns", *arguments, f"--memory={MEMORY}M", "--num-cores=2", "-o", "out"]
     return int(python("-c", PEAK, sys.executable, *job).out)

@@ -30,6 +30,8 @@ from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.names import FOLDER, RECORD, ROW, frame_of, free_name
 
+_FEW_ROWS = 100_000
+
 
 @dataclass(frozen=True)
 class Form:
@@ -131,6 +133,23 @@ class Flow:
         """Total order. An `optional` one is left out where it would cost a cluster another job."""
         keys = as_orders(order)
         return self._shuffled(Shuffle((), Map(iter, about), None, keys, True, optional))
+
+    def first(self, count: int, *order: Order | str) -> "Flow":
+        """The first rows in `order`, by one small shuffle: each batch sends only its own first."""
+        if count > _FEW_ROWS:
+            return self.sort(*order).head(count)
+        keys = as_orders(order)
+
+        def firsts(rows: pl.DataFrame) -> pl.DataFrame:
+            by = {
+                str(n): rows[k.by] if isinstance(k.by, str) else k.by(rows)
+                for n, k in enumerate(keys)
+            }
+            ranks, reverse = pl.DataFrame(by).with_row_index(ROW), [k.descending for k in keys]
+            best = ranks.lazy().sort(*by, descending=reverse, nulls_last=True).head(count)
+            return rows[best.collect()[ROW]]
+
+        return self.step((), map=firsts, combine=firsts, about=f"keep the first {count}")
 
     def scan(
         self,
@@ -322,6 +341,10 @@ class Flow:
     def keep(self) -> "Flow":
         """Run now and store the rows, so that using them again does not compute them again."""
         return replace(self, branches=(Branch(self.launch.engine.keep(self.branches)),))
+
+    def head(self, limit: int) -> "Flow":
+        """Run now until there are this many rows, and store those."""
+        return replace(self, branches=(Branch(self.launch.engine.head(self.branches, limit)),))
 
     def as_records(
         self, column: str = "record", layout: Layout | None = None, types: Types | None = None

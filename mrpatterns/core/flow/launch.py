@@ -24,6 +24,9 @@ class Engine(Protocol):
     def keep(self, branches: Sequence[Branch]) -> Kept:
         """The rows, stored wherever the next step can best read them."""
 
+    def head(self, branches: Sequence[Branch], limit: int) -> Kept:
+        """The first rows, for which no more of the input is read than it takes."""
+
     def save(self, branches: Sequence[Branch], output: Any, folder: str) -> None:
         """Have `output` write part files, and then add `_SUCCESS`."""
 

@@ -7,6 +7,7 @@ hash, a key is accepted only if it equals the slot's owner, and the losers go to
 
 import functools
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -92,3 +93,14 @@ class Repeats:
         places = np.empty(len(self._first), np.uint32)
         places[self.rows.to_numpy()] = np.arange(len(self.rows), dtype=np.uint32)
         return pl.Series(places.take(self._first))
+
+
+def side_by_side(frame: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """Each key's rows next to each other, and still in their order."""
+    if not key or frame.height < 5000:  # too few to import NumPy for
+        return frame.sort(key, maintain_order=True) if key else frame
+    keys = Repeats(frame[list(key)])
+    if len(keys.rows) == 1:
+        return frame
+    rows = pl.int_range(frame.height, dtype=pl.UInt64, eager=True)
+    return frame[(keys.places.cast(pl.UInt64) * 2**32 + rows).sort() % 2**32]

@@ -62,6 +62,13 @@ class Matching:
             return rows
         return present if side == "left" or self.makes_pairs else present.unique()
 
+    def kept(self, pairs: pl.DataFrame, matched: int) -> pl.DataFrame:
+        """For pairs that were found some other way: those of the result. They are counted too."""
+        self._tally("left matched", matched)
+        self._tally("left unmatched", pairs.drop_nulls(self.keys)["right"].null_count())
+        pairs = pairs if self.keeps_unmatched("left") else pairs.drop_nulls("right")
+        return pairs.select(*self.keys, "left", "right")
+
     def against(self, right: pl.DataFrame) -> Callable[[pl.DataFrame], Iterator[pl.DataFrame]]:
         """A map of left rows, given all the right ones. It cannot tell which none matched."""
         return partial(self._matched, self._table(right))

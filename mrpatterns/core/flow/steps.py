@@ -29,6 +29,10 @@ class Rows:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return iter([self._frame])
 
+    def aside(self, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
+        """Hold a frame for later, on disk if there is no room. The result gives it back."""
+        return lambda: frame
+
     def fold(self, combine: Combine) -> pl.DataFrame:
         """`combine` of all the rows, applied a frame at a time."""
         result = None

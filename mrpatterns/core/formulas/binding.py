@@ -5,9 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from mrpatterns.core.formulas.functions.dates import NOW
-from mrpatterns.core.formulas.table import AGGREGATES, FUNCTIONS, UNREPEATABLE, WINDOWS
+from mrpatterns.core.formulas.table import FUNCTIONS, UNREPEATABLE
 from mrpatterns.core.formulas.tree import (
+    AGGREGATES,
     NOT_PER_RECORD,
+    WINDOWS,
     Column,
     FormulaError,
     Node,
@@ -31,7 +33,7 @@ def bound(node: Node, find: Finder, now: datetime) -> Node:
     if node.op in NOW and not node.args:
         moment = Node("cast", (literal(f"{now:%F %T.%f}"), literal("timestamp")))
         return Node("cast", (moment, literal(NOW[node.op])))
-    if node.op in AGGREGATES | WINDOWS | UNREPEATABLE:
+    if node.op in AGGREGATES | WINDOWS | UNREPEATABLE or (node.op == "*" and not node.args):
         raise FormulaError(NOT_PER_RECORD)
     if node.op not in (*FUNCTIONS, "literal", "column", "lambda", "variable", "polars"):
         named = [name for name, function in FUNCTIONS.items() if function.about]

@@ -98,8 +98,8 @@ _OPERATORS = {
     **{"JSONExtract": "json_extract", "JSONExtractScalar": "json_extract_string"},
     **{"StartsWith": "starts_with", "Extract": "date_part", "Array": "list_value"},
     **{"AtTimeZone": "at time zone", "Between": "between", "Normalize": "normalize"},
-    **{"Substring": "substr", "StrPosition": "strpos", "Filter": "filter", "Window": "over"},
-    **{"Any": "any", "Distinct": "distinct", "Star": "count"},
+    **{"Substring": "substr", "StrPosition": "strpos", "Filter": "filter"},
+    **{"Any": "any", "Distinct": "distinct"},
 }
 _ARGUMENTS = ("this", "expression", "zone", "low", "high", "form", "start", "length", "substr")
 _TYPES = {
@@ -219,6 +219,14 @@ def _special(e: Any) -> Node | None:
             )
         case exp.Bracket(expressions=[index]):
             return _call("[]", e.this, index)
+        case exp.Order():  # within a call
+            return _call("order by", e.this, *e.expressions) if e.this else None
+        case exp.Ordered():
+            return _call("desc", e.this) if e.args.get("desc") else _node(e.this)
+        case exp.Window():
+            return Node("over", (_node(e.this),), _frame(e))
+        case exp.Star():
+            return Node("*")
         case exp.Anonymous():
             return _call(e.name.lower(), *e.expressions)
         case exp.Cast():
@@ -258,6 +266,29 @@ def _special(e: Any) -> Node | None:
             side = {"LEADING": "l", "TRAILING": "r"}.get(e.args.get("position") or "", "")
             return _call(f"{side}trim", e.this, e.expression)
     return None
+
+
+def _frame(window: exp.Window) -> tuple[int | None, int | None]:
+    """How many rows before and after its own; None for all of them."""
+    if any(window.args.get(name) for name in ("partition_by", "order", "alias")):
+        raise FormulaError(
+            "give the partition with -g and the order with --order-by, not in `over`"
+        )
+    if not (spec := window.args.get("spec")):
+        return None, None
+
+    def reach(end: str, side: str) -> int | None:
+        size, given = spec.args.get(end) or "current row", spec.args.get(f"{end}_side")
+        if isinstance(size, str) and size.lower() == "current row":
+            return 0
+        is_count = isinstance(size, exp.Literal) and size.is_int
+        if str(given).lower() == side and (is_count or str(size).lower() == "unbounded"):
+            return int(str(size)) if is_count else None
+        raise FormulaError("a frame is like `rows between 2 preceding and 1 following`")
+
+    if str(spec.args.get("kind")).lower() != "rows" or spec.args.get("exclude"):
+        raise FormulaError("a frame counts rows, as in `over (rows 6 preceding)`")
+    return reach("start", "preceding"), reach("end", "following")
 
 
 def _number(text: str) -> int | float | Decimal:

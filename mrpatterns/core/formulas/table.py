@@ -13,20 +13,6 @@ from mrpatterns.core.formulas.typed import DTYPES, Typed, for_each_row, made
 
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
-# Recognised so that they can be told from a misspelling, and refused where they do not belong.
-AGGREGATES = {
-    *("count", "count_if", "countif", "sum", "min", "max", "avg", "mean", "median", "mode"),
-    *("stddev", "stddev_samp", "stddev_pop", "stdev", "stdev_samp", "var", "variance", "var_samp"),
-    *("var_pop", "corr", "covar", "covar_samp", "covar_pop", "quantile", "quantile_cont"),
-    *("quantile_disc", "percentile_cont", "percentile_disc", "approx_quantile", "first", "last"),
-    *("approx_count_distinct", "any_value", "arg_min", "arg_max", "min_by", "max_by", "list"),
-    *("array_agg", "string_agg", "listagg", "group_concat", "bool_and", "bool_or", "product"),
-    *("filter", "distinct"),
-}
-WINDOWS = {
-    *("over", "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag"),
-    *("lead", "first_value", "last_value", "nth_value"),
-}
 UNREPEATABLE = {"random", "rand", "uuid", "unnest", "any", "all", "some"}
 
 

@@ -15,6 +15,21 @@ NOT_PER_RECORD = "a value may depend only on its own record: no aggregates, wind
 # A fault is a message behind one of the first two marks. The third stands for the formula in it.
 SKIPPABLE, FATAL, FORMULA = "S", "F", "\x1f"
 
+# Recognised so that they can be told from a misspelling, and refused where they do not belong.
+AGGREGATES = {
+    *("count", "count_if", "countif", "sum", "min", "max", "avg", "mean", "median", "mode"),
+    *("stddev", "stddev_samp", "stddev_pop", "stdev", "stdev_samp", "var", "variance", "var_samp"),
+    *("var_pop", "corr", "covar", "covar_samp", "covar_pop", "quantile", "quantile_cont"),
+    *("quantile_disc", "percentile_cont", "percentile_disc", "approx_quantile", "first", "last"),
+    *("approx_count_distinct", "any_value", "arg_min", "arg_max", "min_by", "max_by", "list"),
+    *("array_agg", "string_agg", "listagg", "group_concat", "bool_and", "bool_or", "product"),
+    *("filter", "distinct", "order by"),
+}
+WINDOWS = {
+    *("over", "row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile", "lag"),
+    *("lead", "first_value", "last_value", "nth_value"),
+}
+
 
 class FormulaError(UsageError):
     """What is wrong with a part of a formula. `part` is the smallest part that is at fault."""
@@ -77,6 +92,14 @@ class Node:
                 return f"case{pairs} else {args[-1]} end"
             case "[]":
                 return f"{args[0]}[{args[1]}]"
+            case "*" if not args:
+                return "*"
+            case "distinct" | "desc":
+                return f"distinct {', '.join(args)}" if self.op == "distinct" else f"{args[0]} desc"
+            case "order by":
+                return f"{args[0]} order by {', '.join(args[1:])}"
+            case "filter" if len(args) == 2:
+                return f"{args[0]} filter (where {args[1]})"
             case "list_value":
                 return f"[{', '.join(args)}]"
             case "lambda":

@@ -71,10 +71,10 @@ def split_alias(text: str) -> tuple[str, str | None]:
     return (match[1], _unquoted(match[2])) if match else (text, None)
 
 
-def split_direction(text: str) -> tuple[str, bool]:
+def split_direction(text: str, descending: bool = False) -> tuple[str, bool]:
     """
     >>> split_direction("price * qty DESC"), split_direction("price")
     (('price * qty', True), ('price', False))
     """
     match = re.fullmatch(r"(.*\S)\s+(asc|desc)\s*", text, re.IGNORECASE | re.DOTALL)
-    return (match[1], match[2].lower() == "desc") if match else (text, False)
+    return (match[1], match[2].lower() == "desc") if match else (text, descending)

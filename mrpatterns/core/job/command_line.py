@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import importlib
 import inspect
 import logging
 import os
@@ -22,6 +23,7 @@ _RUNNING = """running:
   -o FOLDER        write part files to a new folder, instead of to stdout
   -q               say nothing but errors
   --num-cores N    use this many cores
+  then PATTERN     give the result to another pattern, within the same job
   --help -v        mrjob's other options; with -r RUNNER, that runner's"""
 
 
@@ -101,7 +103,7 @@ def main(pattern: Any) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        job = pattern()
+        job = pattern() if "then" not in sys.argv else _chained(pattern)
         if job.is_task():
             raise UsageError("a pattern starts its own tasks; --mapper and --reducer do not apply")
         job.run_job()
@@ -116,6 +118,10 @@ def main(pattern: Any) -> None:
         _abandon_stdout()
         cause = error.strerror or str(error)
         _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
+
+
+def _chained(pattern: Any) -> Any:
+    return importlib.import_module("mrpatterns.chain").chained(pattern, sys.argv[1:])
 
 
 def _abandon_stdout() -> None:

@@ -1,5 +1,6 @@
 """Importing mrjob, and the private names of its job class that we depend on."""
 
+import argparse
 import importlib
 import re
 import shlex
@@ -61,6 +62,16 @@ class Job(MRJob):  # type: ignore[misc]
     def added_arguments(self) -> list[Any]:
         """The argparse actions that are not mrjob's own."""
         return list(self.arg_parser._actions[self._built_in_arguments :])
+
+    @classmethod
+    def takes_value(cls, flag: str) -> bool:
+        """Whether `flag` is an option that the next word belongs to."""
+        job = object.__new__(cls)
+        job._passthru_arg_dests, job._file_arg_dests = set(), set()
+        job.arg_parser = argparse.ArgumentParser(add_help=False)
+        job.configure_args()
+        action = job.arg_parser._option_string_actions.get(flag)
+        return action is not None and action.nargs != 0
 
     @property
     def cats_output(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from inspect import isclass
+from typing import Any
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.formulas.wording import quoted
@@ -24,6 +25,15 @@ class Pipeline(Pattern):
 
     stages: Sequence[Stage | type[Pattern]] = ()
 
+    @classmethod
+    def of_jobs(cls, jobs: list[Pattern], **given: Any) -> "Pipeline":
+        """A pipeline of patterns that have been given their options already."""
+        pipeline = cls([], type=jobs[0].type, **given)
+        for job in jobs:
+            job.skip_bad, job.rejects = pipeline.skip_bad, None
+        pipeline._jobs = _checked(jobs)
+        return pipeline
+
     @cached_property
     def _jobs(self) -> list[Pattern]:
         if not self.stages:
@@ -35,13 +45,7 @@ class Pipeline(Pattern):
                 )
         stages = [stage if isinstance(stage, Stage) else stage.stage() for stage in self.stages]
         inherited = {"skip_bad": True} if self.skip_bad else {}
-        jobs = [pattern(**{"args": [], **inherited, **settings}) for pattern, settings in stages]
-        for job in jobs:
-            if job.rejects:
-                raise UsageError(f"{type(job).__name__} has rejects; give that to the pipeline")
-            if following_steps(job):
-                raise UsageError(f"{type(job).__name__} has plain steps; give them to the pipeline")
-        return jobs
+        return _checked([pattern(**{"args": [], **inherited, **own}) for pattern, own in stages])
 
     def files(self) -> list[str]:
         return [*super().files(), *(path for job in self._jobs for path in job.files())]
@@ -76,6 +80,15 @@ class Pipeline(Pattern):
                 _check_types(job, given)
             result = job.applied_to(given)
         return result
+
+
+def _checked(jobs: list[Pattern]) -> list[Pattern]:
+    for job in jobs:
+        if job.rejects:
+            raise UsageError(f"{type(job).__name__} has rejects; give that to the pipeline")
+        if following_steps(job):
+            raise UsageError(f"{type(job).__name__} has plain steps; give them to the pipeline")
+    return jobs
 
 
 def _check_spellings(job: Pattern, earlier: Flow | Records, used: InputOptions) -> None:

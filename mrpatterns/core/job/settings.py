@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
@@ -192,6 +193,24 @@ def size(given: Any) -> int:
     if amount < 1 << 16:
         raise ValueError(f"{given!r} is not a size of at least 64K, such as 512M or 4G")
     return amount
+
+
+def duration(given: Any) -> timedelta:
+    """A plain number counts seconds.
+
+    >>> str(duration("1h30m")), str(duration("90"))
+    ('1:30:00', '0:01:30')
+    """
+    if isinstance(given, timedelta):
+        return given
+    units = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+    part, text = r"(\d+(?:\.\d+)?) ?(ms|[smhdw]|$) ?", str(given).lower()
+    if not re.fullmatch(f"(?:{part})+", text):
+        raise ValueError(f"{given!r} is not a length of time, such as 90s, 30m, 1h30m or 7d")
+    return timedelta(seconds=sum(float(n) * units[unit] for n, unit in re.findall(part, text)))
+
+
+duration.metavar = "TIME"  # type: ignore[attr-defined]
 
 
 def declared(cls: type) -> dict[str, Setting]:

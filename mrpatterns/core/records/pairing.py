@@ -121,12 +121,7 @@ class Pairing:
         )
 
     def left_rows(self, left: Records, keys: Keys) -> Flow:
-        if left.layout.open_ended:
-            rows = left.read_as_json(**keys)
-        elif self._left_as_it_is:
-            rows = left.read(**keys, record=left.whole)
-        else:
-            rows = left.read_as(self._layout, {name: name for name in self._own}, **keys)
+        rows = left.read_to_extend(self._own, self._layout, **keys)
         return rows.map(lambda batch: batch.rename({"record": "left"}))
 
     def right_rows(self, right: Records, keys: Keys) -> Flow:

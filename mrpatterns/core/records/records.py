@@ -33,7 +33,7 @@ from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.paths import AS_JSON, FIELDS, OBJECT, key_step
 from mrpatterns.formats.types.columns import ColumnType
-from mrpatterns.formats.types.inference import native
+from mrpatterns.formats.types.inference import infer, native
 
 _OBJECT = Cell("record", raw=[OBJECT])
 
@@ -183,16 +183,43 @@ class Records:
         """
         return self._values.field(value, "any", exact)
 
+    def computed(self, value: Any) -> Field:
+        """As `typed`, for a value that is to be shown too: a code such as `02134` stays text."""
+        return self._values.computed(value, "any")
+
+    def compared(self, value: Any) -> Field:
+        """What is equal where values are: `1.50` is `1.5`, but `007` is not `7`."""
+        column = self.column_of(value)
+        if self.layout.typed and column in self.columns and self.fixed_dtype(column):
+            return self.typed(value, exact=True)
+        return self._values.computed(value, "key")
+
+    def type_in(self, cells: pl.Series) -> ColumnType:
+        """The type of a new column whose first cells these are."""
+        values = cells.drop_nulls().unique(maintain_order=True).to_list()
+        return infer(values, self._sample.options, None) or ColumnType()
+
+    def following(self, table: Flow) -> "Records":
+        """A flow's rows as records, so that formulas can be worked out on them."""
+        return Records.of_flow(table, InputOptions(skip_bad=self._sample.options.skip_bad))
+
     def sort_keys(
-        self, values: Sequence[Any], reverse: bool = False, name: str = "rank"
+        self,
+        values: Sequence[Any],
+        reverse: bool = False,
+        name: str = "rank",
+        descending: bool = False,
     ) -> SortKeys:
-        """What to sort or rank by. SQL may end in `desc`; the columns are NAME0, NAME1, ..."""
+        """What to sort or rank by. The columns are NAME0, NAME1, ...
+
+        SQL may end in `asc` or `desc`; `descending` is for the keys that do not.
+        """
         keys = []
         for value in values:
             is_sql = isinstance(value, str) and not self.has(value)
-            key, descending = split_direction(value) if is_sql else (value, False)
+            key, descends = split_direction(value, descending) if is_sql else (value, descending)
             typed = key if isinstance(key, Field) else self.typed(key, exact=True)
-            keys += [(field, descending != reverse) for field in in_order(typed)]
+            keys += [(field, descends != reverse) for field in in_order(typed)]
         return SortKeys(keys, name)
 
     def number(self, value: Any, exact: bool = False) -> Field:
@@ -316,6 +343,14 @@ class Records:
             return batch.select(*fields, record=pl.lit(record))
 
         return self.read(**fields, **cells).map(rendered)
+
+    def read_to_extend(self, columns: Sequence[str], layout: Layout, /, **fields: Field) -> Flow:
+        """`fields`, and in `record` the start of a record of `layout`; unchanged if that can be."""
+        if self.layout.open_ended:
+            return self.read_as_json(**fields)
+        if self.layout.typed or self.layout == self.layout.with_columns(columns):
+            return self.read(**fields, record=self.whole)
+        return self.read_as(layout, {name: name for name in columns}, **fields)
 
     def json_types(self, *fields: Field) -> list[ColumnType]:
         """Types for writing these fields' cells to JSON, each as one JSON type. It takes a pass."""

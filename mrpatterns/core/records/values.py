@@ -90,6 +90,12 @@ class Values:
             given = replace(given, clock=abs(self.sample.clock_digits(column, in_use=False)))
         return Column(label, given, [(self.source_of(column), use)])
 
+    def computed(self, value: Any, result: str) -> Field:
+        """As `field`, but a lone column too is read as a formula would read it."""
+        if isinstance(value, str | Node) and (column := self.column_of(value)) is not None:
+            return self._formula(value, column, result, exact=True)
+        return self.field(value, result, exact=True)
+
     def record_dict(self) -> RecordDict:
         if self.sample.layout.open_ended:
             return RecordDict(raw=[OBJECT], python=True)

@@ -92,6 +92,12 @@ class Cluster:
         branches, here = self._finishing(branches, streaming=True)
         return self.driver.keep(branches) if here else self._job(branches)
 
+    def head(self, branches: Sequence[Branch], limit: int) -> Kept:
+        """The launcher reads an input itself, since tasks could not tell when to stop."""
+        if not all(isinstance(branch.origin, InputBlocks) for branch in branches):
+            branches = [Branch(self.keep(branches))]
+        return self.driver.head(branches, limit)
+
     def save(self, branches: Sequence[Branch], output: Output, folder: str) -> None:
         branches, here = self._finishing(
             steps.unsorted(branches, only_optional=True), streaming=False

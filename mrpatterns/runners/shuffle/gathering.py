@@ -63,6 +63,12 @@ class PileRows(Rows):
             self.pile, self.order = Pile.of(frames, self.pile.workspace), ()
         return self.pile.frames(self.pile.workspace.frame_size)
 
+    def aside(self, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
+        if self.fits:
+            return super().aside(frame)
+        piece = Piece(compact(frame), self.pile)
+        return lambda: piece.load()  # which holds the piece, and so its share of the memory
+
     def __reduce__(self) -> tuple[type, tuple[pl.DataFrame]]:
         (frame,) = self
         return Rows, (frame,)

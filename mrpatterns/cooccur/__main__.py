@@ -1,0 +1,3 @@
+from mrpatterns.cooccur import Cooccur
+
+Cooccur.run()

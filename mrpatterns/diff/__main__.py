@@ -1,0 +1,3 @@
+from mrpatterns.diff import Diff
+
+Diff.run()

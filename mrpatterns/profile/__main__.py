@@ -1,0 +1,3 @@
+from mrpatterns.profile import Profile
+
+Profile.run()

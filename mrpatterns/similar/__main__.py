@@ -1,0 +1,3 @@
+from mrpatterns.similar import Similar
+
+Similar.run()

@@ -1,0 +1,3 @@
+from mrpatterns.summarize import Summarize
+
+Summarize.run()

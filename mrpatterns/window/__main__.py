@@ -1,0 +1,3 @@
+from mrpatterns.window import Window
+
+Window.run()
