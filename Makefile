@@ -32,6 +32,7 @@ docs: $(VENV)/.installed-test
 	$(BIN)/python tests/pages.py
 
 bench: $(VENV)/.installed-test $(VENV)/.installed-cluster .venv-daft/.installed
+	$(BIN)/pip install -q datasketch
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 bench-cluster: $(VENV)/.installed-test

@@ -1,7 +1,7 @@
 """What is timed: our command, and the same question put to each peer.
 
 In the SQL, `t` is the input and `r` the second one. `spark` and `daft` are given where their
-dialects differ. plans.py has the same questions for Polars.
+dialects differ, and plans.py has the same questions for Polars. A peer with "" is not asked.
 """
 
 from dataclasses import dataclass, replace
@@ -9,13 +9,15 @@ from pathlib import Path
 
 SALES = "id bigint, day date, store string, customer bigint, price double, qty int, payment string"
 SCHEMAS = {
-    **dict.fromkeys(("sales", "sales-files", "hot", "some-quoted"), SALES),
+    **dict.fromkeys(("sales", "sales-files", "hot", "some-quoted", "revised"), SALES),
     "wide": SALES + "".join(f", x{n} int" for n in range(93)),
     "quoted": SALES + ", review string",
     "customers": "customer bigint, name string, city string",
     "edges": "source bigint, target bigint",
-    "posts": "id bigint, body string",
+    **dict.fromkeys(("posts", "pages"), "id bigint, body string"),
     "orders": "id bigint, day date, customer bigint, items ITEMS",
+    "prices": "store string, since date, rate double",
+    "bands": "low bigint, high bigint, band string",
     "keys": "customer bigint",
     **dict.fromkeys(("text", "cyrillic", "access"), "line string"),
 }
@@ -36,9 +38,9 @@ class Case:
     mrjob: str | None = None  # a class in by_hand.py
     tool: str | None = None  # a shell command that reads {t}
     plan: str | None = None  # a function in plans.py, if not the one named after the pattern
-    daft: str | None = None  # "" where Daft's SQL cannot ask it
+    daft: str | None = None
     output: str = "csv"
-    check: str = "same"  # or "ordered", or "about" for an answer that is random or approximate
+    check: str = "same"  # or "ordered"; "about" if it is random; "rows" if peers give other columns
 
     @property
     def pattern(self):
@@ -198,7 +200,98 @@ PATTERNS = {
         mrjob="Partition",
     ),
 }
+SUMMARY = "count(*) as a, sum(price * qty) as b, max(day) as c, corr(price, qty) as d"
+PAIRS = (
+    "with b as (select distinct customer k, store i from t), n as (select i, count(*) n from b "
+    "group by 1), p as (select x.i, y.i o, count(*) c from b x join b y on x.k = y.k and "
+    "x.i <> y.i group by 1, 2) select p.i, o, c, c / n.n, c / n.n / m.n * "
+    "(select count(distinct k) from b) from p join n on n.i = p.i join n m on m.i = o"
+)
+OVER = "over (partition by customer order by day)"
+SESSIONS = (
+    "select customer, s, min(day), max(day), count(*), 86400 * {0} from (select *, "
+    f"sum(case when gap <= 30 then 0 else 1 end) {OVER} s from (select *, {{1}} gap from t)) "
+    "group by 1, 2"
+).format
+CHANGED = (
+    "select case when t.id is null then 'added' when r.id is null then 'removed' else 'changed' "
+    "end, coalesce(t.id, r.id) from t full join r on t.id = r.id where "
+    + " or ".join(f"t.{c} is distinct from r.{c}" for c in columns_of("sales"))
+)
+PATTERNS |= {
+    "summarize": Case(
+        f"summarize -g store --select '{SUMMARY}'",
+        "sales.csv",
+        f"select store, {SUMMARY} from t group by store",
+        daft="",
+    ),
+    "profile": Case(
+        "profile", "sales.csv", "from (summarize t)", "", plan="", daft="", check="rows"
+    ),
+    "cooccur": Case("cooccur --key customer --item store", "sales.csv", PAIRS, plan="", daft=""),
+    "pivot": Case(
+        "pivot -g store --on payment --select 'sum(price)'",
+        "sales.csv",
+        "from t pivot (sum(price) for payment in ('Amex', 'Cash', 'Visa') group by store)",
+        "",
+        daft="",
+    ),
+    "unpivot": Case(
+        "unpivot --keep id,day,store,customer,payment",
+        "sales.csv",
+        "from (select * replace (qty::double as qty) from t) unpivot (value for name in (price, qty))",
+        "",
+        daft="",
+    ),
+    "window": Case(
+        "window -g customer --order-by day --add 'rank() as r, sum(qty) as s'",
+        "sales.csv",
+        f"select *, rank() {OVER} r, sum(qty) {OVER} s from t",
+        plan="",
+        daft="",
+    ),
+    "sessionize": Case(
+        "sessionize --key customer --time day --gap 30d --summary",
+        "sales.csv",
+        SESSIONS("(max(day) - min(day))", f"day - lag(day) {OVER}"),
+        SESSIONS("datediff(max(day), min(day))", f"datediff(day, lag(day) {OVER})"),
+        plan="",
+        daft="",
+    ),
+    "diff": Case(
+        "diff --right {r} --key id",
+        "sales.csv",
+        CHANGED,
+        second="revised.csv",
+        plan="",
+        daft="",
+        check="rows",
+    ),
+    "similar": Case(
+        "similar --id id --text body", "pages.csv", "", "", plan="", daft="", check="about"
+    ),
+}
 SHAPES = {
+    "join, as of": Case(
+        "join --right {r} --on store --asof 'day >= since'",
+        "sales.csv",
+        "select t.*, since, rate from t asof join r on t.store = r.store and day >= since",
+        "select t.*, since, rate from t join (select *, lead(since, 1, date '9999-01-01') over "
+        "(partition by store order by since) until from r) r on t.store = r.store "
+        "and day >= since and day < until",
+        second="prices.csv",
+        plan="",
+        daft="",
+    ),
+    "join, range": Case(
+        "join --right {r} --range 'customer between low and high'",
+        "sales.csv",
+        "select * from t join r on customer between low and high",
+        "",
+        second="bands.csv",
+        plan="",
+        daft="",
+    ),
     "stats, 100 columns": Case(STATS, "wide.csv", STATS_SQL),
     "stats, long quoted text": Case(STATS, "quoted.csv", STATS_SQL),
     "stats, some cells quoted": Case(STATS, "some-quoted.csv", STATS_SQL),
@@ -247,7 +340,18 @@ SHAPES = {
     ),
 }
 FORMATS = {"CSV": "csv", "JSON Lines": "jsonl", "Parquet": "parquet"}
-SUMMARIES = ("count", "stats", "histogram", "bloom_build")
+SUMMARIES = (
+    "count",
+    "stats",
+    "histogram",
+    "bloom_build",
+    "summarize",
+    "profile",
+    "cooccur",
+    "pivot",
+    "sessionize",
+    "diff",
+)
 
 
 def in_format(case, extension):

@@ -64,6 +64,19 @@ def some_quoted(start, rows, size):
     return sales(start, rows, size).with_columns(payment=pick(["Cash", "Visa", "Amex, gold"], rows))
 
 
+def revised(start, rows, size):
+    """`sales` again, from the same draws, with one record in a hundred changed and a few gone."""
+    id, qty = pl.col("id"), pl.col("qty")
+    return sales(start, rows, size).with_columns(qty + (id % 100 == 0)).filter(id % 10_000 != 1)
+
+
+def pages(start, rows, size):
+    """One in ten is the page before it, with a word added."""
+    body, is_copy = sentences(rows, 100), pl.Series(np.arange(rows) % 10 == 1)
+    body = (body.shift() + " too").zip_with(is_copy, body)
+    return pl.DataFrame({"id": np.arange(start, start + rows), "body": body})
+
+
 def wide(start, rows, size):
     extra = {f"x{n}": chance.integers(0, 10_000, rows) for n in range(93)}
     return sales(start, rows, size).with_columns(**extra)
@@ -109,6 +122,8 @@ def edges(start, rows, size):
 MAKERS = {
     "sales": sales,
     "sales-files": sales,
+    "revised": revised,
+    "pages": pages,
     "hot": hot,
     "some-quoted": some_quoted,
     "wide": wide,
@@ -145,13 +160,26 @@ def write(name, size, path):
             path
         )
         return
+    if name == "prices.csv":
+        days = pl.int_range(18_990, 20_000, 3, dtype=pl.Int32, eager=True).cast(pl.Date)
+        stores = pl.DataFrame({"store": [f"Store {n}" for n in range(100)]})
+        rows = stores.join(days.to_frame("since"), how="cross")
+        rows.with_columns(rate=chance.integers(1, 999, rows.height) / 100).write_csv(path)
+        return
+    if name == "bands.csv":
+        low = ids.gather_every(10)
+        pl.DataFrame({"low": low, "high": low + 9, "band": "b" + low.cast(str)}).write_csv(path)
+        return
     if name == "keys.txt":
         ids.gather_every(20).to_frame().write_csv(path, include_header=False)
         return
     make = MAKERS[name.split(".")[0]]
     # A Parquet file has the rows that so many bytes of text would.
     as_text = name.replace("orders.parquet", "orders.jsonl")
-    row_size = len(encoded(make(size // 100, 1000, size), as_text, False)) / 1000
+    row_size = (
+        len(encoded((sales if make is revised else make)(size // 100, 1000, size), as_text, False))
+        / 1000
+    )
     pieces = min(5000, size // 1000) if name == "sales-files" else size // 20_000_000 + 1
     rows = max(int(size / pieces / row_size), 2)
     if name == "sales-files":

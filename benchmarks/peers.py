@@ -1,8 +1,11 @@
 """Put one case to a peer: python -m benchmarks.peers PEER CASE DATA_FOLDER OUT_FOLDER."""
 
+import csv
 import os
+import re
 import sys
 import time
+from itertools import chain
 
 from benchmarks.cases import CASES, columns_of
 
@@ -91,6 +94,38 @@ def daft(case, folder, out):
         result.write_csv(f"{out}/result", header=False)
     else:
         getattr(result, f"write_{case.output}")(f"{out}/result")
+
+
+def _signatures(rows):
+    from datasketch import LeanMinHash, MinHash
+
+    words = (re.findall(r"\w+", body.lower()) for _, body in rows)
+    sets = [{" ".join(w[at : at + 5]).encode() for at in range(len(w) - 4)} for w in words]
+    return list(map(LeanMinHash, MinHash.bulk(sets, num_perm=70)))
+
+
+def datasketch(case, folder, out):
+    """With our own bands, and so our recall. Its signatures are made on all cores."""
+    from multiprocessing import Pool
+
+    from datasketch import MinHashLSH
+
+    with open(f"{folder}/{case.input}") as file:
+        _, *rows = csv.reader(file)
+
+    def ngrams(place):
+        words = re.findall(r"\w+", rows[place][1].lower())
+        return {tuple(words[at : at + 5]) for at in range(len(words) - 4)}
+
+    index = MinHashLSH(num_perm=70, params=(14, 5))
+    with Pool() as pool, open(f"{out}/result", "w") as result:
+        pieces = pool.imap(_signatures, (rows[at : at + 500] for at in range(0, len(rows), 500)))
+        for place, signature in enumerate(chain.from_iterable(pieces)):
+            for other in index.query(signature):
+                a, b = ngrams(place), ngrams(other)
+                if (similarity := len(a & b) / len(a | b)) >= 0.8:
+                    print(rows[other][0], rows[place][0], similarity, sep=",", file=result)
+            index.insert(place, signature, check_duplication=False)
 
 
 def spark(case, folder, out):

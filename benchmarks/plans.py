@@ -88,6 +88,20 @@ def median(t, r):
     return measured(t, "store", "median")
 
 
+def summarize(t, r):
+    total, latest = (price * qty).sum(), pl.col("day").max()
+    return t.group_by("store").agg(a=pl.len(), b=total, c=latest, d=pl.corr(price, qty))
+
+
+def pivot(t, r):
+    sums = t.group_by("store", "payment").agg(price.sum())
+    return sums.pivot("payment", ["Amex", "Cash", "Visa"], index="store", values="price")
+
+
+def unpivot(t, r):
+    return t.unpivot(["price", "qty"], index=["id", "day", "store", "customer", "payment"])
+
+
 def histogram(t, r):
     bins = t.group_by(low=(price / 50).floor() * 50).len()
     return bins.select("low", (pl.col("low") + 50).alias("high"), "len")

@@ -15,8 +15,8 @@ from benchmarks.cases import CASES, QUICK
 from benchmarks.timing import DATA, SIZES, Failure, answer, check, input_path, module, timed
 
 OURS = ("command", "hook", "collect", "pipe", "one core")
-PEERS = ("duckdb", "polars", "daft", "spark", "mrjob", "tool")
-HOOKED = {"edges": "source", "posts": "id", "orders": "id"}
+PEERS = ("duckdb", "polars", "daft", "spark", "mrjob", "tool", "datasketch")
+HOOKED = {"edges": "source", "posts": "id", "orders": "id", "pages": "id"}
 IMPORTS = "import mrjob.job, polars, pyarrow, numpy"
 
 
@@ -38,7 +38,8 @@ def command_for(who, name, size, out):
         piped = shlex.join(module(f"mrpatterns.{pattern}", *options))
         return ["sh", "-c", f"cat {shlex.quote(str(main))} | {piped}"]
     peer = module("benchmarks.peers", who, name, first.parent, out)
-    if who in ("duckdb", "polars", "spark"):
+    questions = {"duckdb": case.duckdb, "polars": case.plan, "spark": case.spark}
+    if questions.get(who, "") != "" or (who, pattern) == ("datasketch", "similar"):
         return peer
     if who == "daft" and case.daft != "":
         return [Path(__file__).parents[1] / ".venv-daft/bin/python", *peer[1:]]
@@ -77,7 +78,8 @@ def measure(name, size, everyone, repeats):
                     expected = expected or found
                     # Daft names its part files at random, so their order cannot be checked.
                     is_unordered = who == "daft" and CASES[name].check == "ordered"
-                    compared = 1 if who == "collect" else -1 if is_unordered else None
+                    is_counted = who == "collect" or CASES[name].check == "rows"
+                    compared = 1 if is_counted else -1 if is_unordered else None
                     check(name, who, found, expected[:compared])
     return {
         who: {name: statistics.median(run[name] for run in each) for name in each[0]}

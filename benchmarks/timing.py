@@ -61,7 +61,7 @@ def check(name, who, found, expected):
         agree = abs(found[0] - expected[0]) <= 0.03 * expected[0] + 6 * math.sqrt(expected[0] + 1)
     else:
         pairs = zip(found, expected, strict=False)
-        agree = len(found) > 1 or found == expected
+        agree = found[0] == expected[0]
         agree = agree and all(math.isclose(a, b, rel_tol=1e-9) for a, b in pairs)
     if not agree:
         raise Failure(f"{name}: {who} gives {found}, but our command gives {expected}")

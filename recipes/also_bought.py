@@ -3,26 +3,13 @@
 $ python also_bought.py data/baskets.csv
 """
 
-from itertools import permutations
-
-from mrpatterns import Count, Pattern, Pipeline, TopN
-
-
-class Pairs(Pattern):
-    """Each pair of products, once for every customer who bought both."""
-
-    def pairs(self, customer, purchases):
-        for product, also in permutations({row["product"] for row in purchases}, 2):
-            yield {"product": product, "also": also}
-
-    def flow(self, records):
-        return records.read("customer", "product").reduce_records("customer", self.pairs)
+from mrpatterns import Cooccur, Filter, Pipeline, TopN
 
 
 class AlsoBought(Pipeline):
     stages = [
-        Pairs,
-        Count.stage(group_by="product,also"),
+        Cooccur.stage(key="customer", item="product"),
+        Filter.stage(select="item as product, other as also, count"),
         TopN.stage(n=3, by="count", group_by="product"),
     ]
 

@@ -66,4 +66,4 @@ def assert_same(found, expected, ordered=False):
             rows.sort(key=lambda row: [f"{v:.7g}" if isinstance(v, float) else str(v) for v in row])
     assert len(found) == len(expected)
     for own, theirs in zip(found, expected, strict=True):
-        assert own == pytest.approx(theirs, rel=1e-9, abs=1e-12)
+        assert own == [pytest.approx(v, 1e-9, 1e-12) if isinstance(v, float) else v for v in theirs]

@@ -253,6 +253,14 @@ def test_pagerank(graph):
     assert {node: rank for node, (rank,) in found.items()} == pytest.approx(expected, rel=2e-4)
 
 
+def test_connected_components(data):
+    roles = pl.read_csv(data / "graph/actors.csv").select(source="person", target="movie").head(90)
+    groups = list(nx.connected_components(nx.Graph(roles.rows())))
+    found = recipe("connected_components").collect(roles)
+    assert len(groups) > 1
+    assert dict(found.rows()) == {node: min(group) for group in groups for node in group}
+
+
 def test_also_bought(data):
     roles = pl.read_csv(data / "graph/actors.csv").select(customer="person", product="movie")
     shared = nx.bipartite.weighted_projected_graph(nx.Graph(roles.rows()), set(roles["product"]))

@@ -164,7 +164,9 @@ class Run:
             os.path.splitext((self.plan.output_folder or "").rstrip("/"))[1].lower()
         )
         form = results.as_flow(result).form
-        is_other = format != (form.layout or form.default_layout.with_columns(())).format
+        usual = form.default_layout.with_columns(())
+        usual = form.layout if form.layout and not form.layout.typed else usual
+        is_other = format != usual.format
         return format if is_other and format in OUTPUT_FORMATS else None
 
     def run_to(self, stdout: IO[bytes]) -> None:

@@ -20,8 +20,8 @@ def command(line, *more):
 def test_one_job_with_options_from_any_stage(write, runner):
     rows = sales()
     saved(rows, "a.csv")
-    line = f"filter a.csv -r {runner} --where qty>2 then count -g store then sort --by count -o out.parquet"
-    assert command(line).out == ""
+    line = f"filter a.csv -r {runner} --where qty>2 then count -g store then sort --by count"
+    assert command(line, "-o", "out.parquet").out == ""
     expected = sql("select store, count(*) from t where qty > 2 group by 1 order by 2", t=rows)
     assert_same(pl.read_parquet("out.parquet/part-*.parquet"), expected, ordered=True)
 

@@ -39,7 +39,7 @@ def test_by_key(write, first, second, options):
 
 @each_pair
 def test_as_multisets(write, first, second, options):
-    old, new = (rows.drop("id", "day", "price") for rows in exports())
+    old, new = (rows.drop("id", "day", "price").drop_nulls("qty") for rows in exports())
     found = Diff.collect(saved(old, first), right=saved(new, second), **options)
     surplus = "select '{}', * from (from {} except all from {})".format
     query = f"{surplus('added', 'n', 'o')} union all {surplus('removed', 'o', 'n')}"
@@ -49,11 +49,13 @@ def test_as_multisets(write, first, second, options):
 def test_cells_compare_by_value_and_columns_by_name(write):
     write(
         "a.csv",
-        "k,n,zip,long,when\n1,1.50,007,0.12345678901234567890,2026-01-02\n2,1e3,1,1,2026-01-02\n3,1,1,1,\n",
+        "k,n,zip,long,when\n1,1.50,007,0.12345678901234567890,2026-01-02\n"
+        "2,1e3,1,1,2026-01-02\n3,1,1,1,\n",
     )
     write(
         "b.csv",
-        "ZIP,k,n,long,when\n7,1,1.5,0.12345678901234567891,2026-01-02 00:00\n1,2.0,1000,1,2026-01-02\n",
+        "ZIP,k,n,long,when\n7,1,1.5,0.12345678901234567891,2026-01-02 00:00\n"
+        "1,2.0,1000,1,2026-01-02\n",
     )
     result = run("diff", "a.csv", "--right=b.csv", "--key=k")
     assert result.lines[1:] == [

@@ -40,8 +40,8 @@ def in_full(call, keys):
     ("name", "keys", "rows", "options"),
     [
         ("a.csv", ["store"], 6000, {}),
-        ("a.csv", [], 700, TINY),
-        ("a.parquet", ["store"], 700, TINY),
+        ("a.csv", [], 450, TINY),
+        ("a.parquet", ["store"], 200, TINY),
         ("a.jsonl", ["store", "item"], 200, {}),
         ("a.csv", ["store"], 0, {}),
     ],

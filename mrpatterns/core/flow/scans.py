@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 
 import polars as pl
 
 from mrpatterns.core.flow.frames import Combine, concat, size_of, without_sort_keys
 from mrpatterns.core.flow.lookup import side_by_side
-from mrpatterns.core.flow.scan_columns import Pieces, Runs, Scanned, values_of
+from mrpatterns.core.flow.scan_columns import Pieces, Runs, Scanned, at_end, key_sum, values_of
 from mrpatterns.core.flow.steps import Rows
 
 ScanColumn = Scanned | pl.Expr | Callable[[pl.DataFrame], pl.Series]
@@ -35,7 +36,10 @@ class Scan:
                 frame = frame.with_columns(how.whole(name, frame, runs).alias(name))
             return _merged([frame], self.finish)
         frames: Pieces = partial(self._merged, rows)
+        rereading = [name for name, how in columns.items() if isinstance(how, at_end | key_sum)]
         for name, how in columns.items():
+            if name in rereading[1:]:  # or else each would work out all the earlier columns again
+                frames = partial(map, call, list(map(rows.aside, frames())))
             frames = how.in_pieces(name, frames)
         return _merged(frames(), self.finish)
 
