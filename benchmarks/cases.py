@@ -239,7 +239,8 @@ PATTERNS |= {
     "unpivot": Case(
         "unpivot --keep id,day,store,customer,payment",
         "sales.csv",
-        "from (select * replace (qty::double as qty) from t) unpivot (value for name in (price, qty))",
+        "from (select * replace (qty::double as qty) from t) "
+        "unpivot (value for name in (price, qty))",
         "",
         daft="",
     ),

@@ -19,6 +19,7 @@ def duckdb(case, folder, out):
     import duckdb
 
     connection = duckdb.connect()
+    connection.execute("set asof_loop_join_threshold = 0")  # it takes a CSV file for a small table
     if "order by" not in case.duckdb:
         connection.execute("set preserve_insertion_order = false")
     for table, name, path in tables(case, folder):

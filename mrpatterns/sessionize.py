@@ -67,8 +67,14 @@ def _summed_up(keys: Keys, rows: pl.DataFrame) -> pl.DataFrame:
     """Of records, or of the parts of a session that have been summed up already."""
     if "records" not in rows.columns:
         rows = rows.with_columns(start=TIME, end=TIME, records=pl.lit(1, pl.Int64))
-    return rows.group_by(*keys, "session", maintain_order=True).agg(
-        pl.col("start").min(), pl.col("end").max(), pl.col("records").sum()
+    is_first = pl.any_horizontal(
+        pl.col(n).ne_missing(pl.col(n).shift()) for n in (*keys, "session")
+    )
+    firsts = rows.select(is_first).to_series().arg_true()
+    lasts, so_far = firsts.shift(-1, fill_value=rows.height) - 1, rows["records"].cum_sum()
+    records = so_far.gather(lasts) - (so_far - rows["records"]).gather(firsts)
+    return rows.select(*keys, "session", "start")[firsts].with_columns(
+        rows["end"].gather(lasts), records
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import polars as pl
 
 from mrpatterns import Rows
-from mrpatterns.toolkit import concat, side_by_side, sizes_of, sliced
+from mrpatterns.toolkit import concat, sizes_of, sliced
 
 _FRAME_BYTES = 16 << 20
 Found = Iterator[tuple[pl.DataFrame, int]]  # pairs, and how many left rows they are the first of
@@ -14,8 +14,7 @@ Found = Iterator[tuple[pl.DataFrame, int]]  # pairs, and how many left rows they
 def within_ranges(keys: Sequence[str], rows: Rows) -> Found:
     """Rows come in the order of `at`. A range stays open until a point lies beyond its `high`."""
     still_open: list[Callable[[], pl.DataFrame]] = []
-    for frame in rows:
-        frame = side_by_side(frame, keys)
+    for frame in rows.by_key(keys):
         frame = frame.with_columns(group=pl.struct(keys).rle_id() if rows.fits and keys else 0)
         ranges = frame.filter("is_right").select("group", "at", "high", "right")
         points = frame.remove(pl.col("is_right")).select(*keys, "group", "at", "left")

@@ -8,7 +8,6 @@ from operator import call
 import polars as pl
 
 from mrpatterns.core.flow.frames import Combine, concat, size_of, without_sort_keys
-from mrpatterns.core.flow.lookup import side_by_side
 from mrpatterns.core.flow.scan_columns import Pieces, Runs, Scanned, at_end, key_sum, values_of
 from mrpatterns.core.flow.steps import Rows
 
@@ -30,7 +29,7 @@ class Scan:
             for name, how in self.columns.items()
         }
         if rows.fits:
-            (frame,) = self._merged(side_by_side(frame, self.key) for frame in rows)
+            (frame,) = self._merged(rows.by_key(self.key))
             runs = Runs(frame, self.key)
             for name, how in columns.items():
                 frame = frame.with_columns(how.whole(name, frame, runs).alias(name))

@@ -9,6 +9,7 @@ import polars as pl
 
 from mrpatterns.core.flow.frames import Combine, Frames, concat
 from mrpatterns.core.flow.keys import Order
+from mrpatterns.core.flow.lookup import side_by_side
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import InputSample
 
@@ -28,6 +29,10 @@ class Rows:
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return iter([self._frame])
+
+    def by_key(self, key: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """The frames, with each key's rows side by side and in their order."""
+        return (side_by_side(frame, key) for frame in self)
 
     def aside(self, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
         """Hold a frame for later, on disk if there is no room. The result gives it back."""

@@ -9,12 +9,13 @@ import polars as pl
 
 from mrpatterns.core.flow.frames import compact, concat, size_of
 from mrpatterns.core.flow.keys import Order
+from mrpatterns.core.flow.lookup import Repeats
 from mrpatterns.core.flow.steps import Rows, Shuffle
 from mrpatterns.formats.names import ROW
 from mrpatterns.runners.pool import ordered_map
 from mrpatterns.runners.shuffle import buckets
 from mrpatterns.runners.shuffle.pile import Piece, Pile, SpillFile, Workspace
-from mrpatterns.runners.shuffle.sorting import in_order
+from mrpatterns.runners.shuffle.sorting import FEW_ROWS, in_order
 
 _MOST_BUCKETS = 256
 
@@ -62,6 +63,16 @@ class PileRows(Rows):
             frames = chain.from_iterable(_ranges(self.pile, self.order))
             self.pile, self.order = Pile.of(frames, self.pile.workspace), ()
         return self.pile.frames(self.pile.workspace.frame_size)
+
+    def by_key(self, key: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Sorting by the key first leaves far fewer ties for the rest of the order to settle."""
+        if not self.fits or not key:
+            return iter(self)
+        if self.pile.height < FEW_ROWS:
+            return super().by_key(key)
+        frame = self.pile.load(self.pile.pieces).rechunk()
+        numbered = frame.with_columns(Repeats(frame[list(key)]).places.alias(ROW))
+        return iter([in_order(numbered, [Order(ROW), *self.order]).drop(ROW)])
 
     def aside(self, frame: pl.DataFrame) -> Callable[[], pl.DataFrame]:
         if self.fits:

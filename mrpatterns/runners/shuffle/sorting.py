@@ -56,10 +56,18 @@ def _places(keys: pl.DataFrame, order: Sequence[Order]) -> "NDArray[np.int64]":
     words: Words = (word - word.min() for word in leading if word.min() < word.max())
     tied = np.ones(keys.height - 1, np.bool_)  # each with the next
     for _ in range(_ROUNDS):
-        if (word := next(words, None)) is None:
+        if (first := next(words, None)) is None:
             break
+        word = first
         # Rows keep their runs, so a word gets the remaining bits; what is left of it comes next.
         room = 64 - int(runs[-1]).bit_length()
+        while (used := int(word.max()).bit_length()) < room - 24:  # small ones share a round
+            if (after := next(words, None)) is None:
+                break
+            if used + (size := int(after.max()).bit_length()) > room:
+                words = chain([after], words)
+                break
+            word = word << np.uint64(size) | after
         if spare := max(int(word.max()).bit_length() - room, 0):
             words, word = chain([word & np.uint64(2**spare - 1)], words), word >> np.uint64(spare)
         code = runs << np.uint64(room) | word[places]
