@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # Tests start many processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo setup test test-cluster test-install lint docs bench bench-cluster
+.PHONY: demo setup test test-cluster test-install test-oldest lint docs bench bench-cluster
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m mrpatterns.topn patterns/data/sales.csv -n 3 --by 'price * qty'
@@ -20,6 +20,16 @@ test-cluster: $(VENV)/.installed-test $(VENV)/.installed-cluster
 	tests/cluster/install-mongo
 	tests/cluster/run $(abspath $(BIN))/python -m pytest -q -n 3 --dist loadgroup --durations=10 tests/cluster
 
+# The oldest versions that we allow, which is also the Spark that EMR has.
+test-oldest: .venv-oldest/.installed
+	.venv-oldest/bin/python -m pytest -q tests/oldest tests/formats/test_other_programs.py \
+		tests/formats/test_errors.py tests/patterns/test_bloom_build.py tests/runners/test_sorting.py
+
+.venv-oldest/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-oldest
+	.venv-oldest/bin/pip install -q -e '.[test,spark]' 'numpy==1.26.*' 'pyarrow==18.*' 'pyspark==3.5.*'
+	touch $@
+
 test-install: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q tests/install
 
@@ -27,6 +37,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy tests/typed_settings.py
 
 docs: $(VENV)/.installed-test
 	$(BIN)/python tests/pages.py

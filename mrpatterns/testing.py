@@ -6,6 +6,7 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -160,16 +161,16 @@ class _Capricious(Cluster):
             items = origin.sample.input.blocks(block) if isinstance(origin, InputBlocks) else origin
             tasks += [[(branch, item)] for item in items]
         job = replace(job, memory=max(size * chance.choice([1, 4, 1000]), 400))
-        job = pickle.loads(self.run.pickled(job))  # tasks get a copy, without the plan
+        copy = partial(pickle.loads, self.run.pickled(job))  # each task gets its own
         with reporting_to(Report()) as report:
             if job.shuffle is None:
-                return _Frames(p for task in tasks for p in job.task("map", task, None)), report
+                return _Frames(p for task in tasks for p in copy().task("map", task, None)), report
             received = defaultdict(list)
             for reducer, payload in (
-                each for task in tasks for each in job.task("map", task, None)
+                each for task in tasks for each in copy().task("map", task, None)
             ):
                 received[reducer].append(from_bytes(payload))
-            combine = job.shuffle.combine
+            combine = job.shuffle.combine and copy().shuffle.combine
             inputs = (_combined_at_random(received[n], combine, chance) for n in sorted(received))
-            results = (job.task("reduce", map(to_bytes, some), None) for some in inputs)
+            results = (copy().task("reduce", map(to_bytes, some), None) for some in inputs)
             return _Frames(chain.from_iterable(results)), report

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import polars as pl
 
-from mrpatterns.formats.lines import Reject, count, join_lines
+from mrpatterns.errors import DataError
+from mrpatterns.formats.lines import Cause, Reject, count, join_lines
 from mrpatterns.formats.names import ROW
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.paths import OBJECT
@@ -58,7 +59,7 @@ class Layout:
         """The `columns` of records that `read` has already accepted."""
         data = join_lines(records)
         lines = count(data, b"\n") if self.multiline else len(records)
-        return self.read(data, lines, columns, False, _unreachable).drop(ROW)
+        return self.read(data, lines, columns, False, _refuse).drop(ROW)
 
     def objects(self, records: pl.Series) -> pl.Series:
         """Open-ended records as JSON objects."""
@@ -89,6 +90,11 @@ class Layout:
         """Whether the file itself names its columns."""
         return True
 
+    @property
+    def is_tabular(self) -> bool:
+        """Whether a person would rather see its records as a table than as lines."""
+        return self.format in ("csv", "tsv", "jsonl", "parquet")
+
     def dtype_of(self, column: str) -> pl.DataType:
         return pl.String()
 
@@ -109,5 +115,7 @@ class Layout:
         return b""
 
 
-def _unreachable(rows: Iterable[int], cause: object, *, skippable: bool = True) -> None:
-    raise AssertionError(f"a record that was accepted once is now refused: {cause}")
+def _refuse(rows: Iterable[int], cause: Cause, *, skippable: bool = True) -> None:
+    """Only a job's own lines can be at fault, since an input's have been read once already."""
+    said = cause(next(iter(rows))) if callable(cause) else cause
+    raise DataError(f"a stage wrote a record that the next cannot read: {said}")

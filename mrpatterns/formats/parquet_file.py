@@ -1,6 +1,7 @@
 """One Parquet file. pyarrow describes it; Polars, which is faster, reads the rows that it can."""
 
 import base64
+import inspect
 import json
 import uuid
 from bisect import bisect_left, bisect_right
@@ -83,7 +84,9 @@ class ParquetFile:
     def _arrow(self, unit: str) -> Any:
         from pyarrow import parquet
 
-        options = {"coerce_int96_timestamp_unit": unit, "arrow_extensions_enabled": False}
+        options: dict[str, Any] = {"coerce_int96_timestamp_unit": unit}
+        if "arrow_extensions_enabled" in inspect.signature(parquet.ParquetFile).parameters:
+            options["arrow_extensions_enabled"] = False  # from pyarrow 21 on
         return parquet.ParquetFile(self._path, metadata=self.metadata, **options)
 
     def __reduce__(self) -> tuple[Any, ...]:

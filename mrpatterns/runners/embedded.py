@@ -148,6 +148,7 @@ class Embedded:
 
     def _counted(self, items: Iterable[Any], phase: str, total: int | None) -> Iterator[Any]:
         done = 0
+        self.progress.show(phase, done, total)
         for item in items:
             self.progress.show(phase, done, total)
             done += item.size

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import quote
 
@@ -107,14 +107,14 @@ class HadoopShell(FileSystem):
         self.command = list(command)
 
     @classmethod
-    def in_container(cls, uri: str) -> HadoopShell:
+    def in_container(cls, uri: str, settings: Sequence[str] = ()) -> HadoopShell:
         """A task may have no `hadoop` on its PATH, but YARN gives it Java and the class path."""
         java = os.path.join(os.environ.get("JAVA_HOME", "/usr"), "bin", "java")
         heap = 128 if uri.startswith("hdfs:") else 256  # Java holds the index of a cloud SDK's jar
         flags = [f"-Xmx{heap}m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
         flags += ["-XX:CompressedClassSpaceSize=64m", "-XX:ReservedCodeCacheSize=32m"]
         quiet = "-Dlog4j.configuration=none"  # so that no log line can land among a file's bytes
-        return cls([java, *flags, quiet, "org.apache.hadoop.fs.FsShell"])
+        return cls([java, *flags, quiet, "org.apache.hadoop.fs.FsShell", *settings])
 
     def _output(self, *arguments: str, missing_ok: bool = False) -> Iterator[bytes]:
         with tempfile.TemporaryFile() as errors:
@@ -220,7 +220,8 @@ class S3(FileSystem):
             re.sub(r"\\(.)", lambda match: glob.escape(match[1]), key).split("/") if key else []
         )
         found = {}
-        for item in self._objects(bucket, prefix):
+        is_plain = prefix == re.sub(r"\\(.)", r"\1", key)
+        for item in self._at(bucket, prefix) if is_plain else self._objects(bucket, prefix):
             names = item["Key"].split("/")
             matches = all(map(fnmatch.fnmatchcase, names, levels)) and len(names) >= len(levels)
             if matches and not item["Key"].endswith(_FOLDER_MARKS):
@@ -231,19 +232,55 @@ class S3(FileSystem):
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
         return (item for page in pages for item in page.get("Contents", ()))
 
+    def _at(self, bucket: str, key: str) -> Iterator[Any]:
+        """An object, or those in a folder. A folder's policy denies a prefix with no slash."""
+        has_file = False
+        for name in (key, key + "_$folder$") if key else ():
+            try:
+                yield {
+                    "Key": name,
+                    "Size": self.client.head_object(Bucket=bucket, Key=name)["ContentLength"],
+                }
+                has_file |= name == key
+            except self.client.exceptions.ClientError as error:
+                if error.response["Error"]["Code"] not in ("403", "404"):
+                    raise
+        try:
+            yield from self._objects(bucket, key and key + "/")
+        except self.client.exceptions.ClientError:
+            if not has_file:
+                raise
+
     def _delete(self, uri: str, only_marks: bool) -> None:
         """The marks that stand for folders go too, or Hadoop would say that the folder exists."""
         bucket, key = self._place(uri.rstrip("/")).values()
-        for name in [item["Key"] for item in self._objects(bucket, key)]:
-            inside = name in (key, key + "_$folder$") or name.startswith(key + "/")
-            if inside and (name.endswith(_FOLDER_MARKS) or not only_marks):
+        for name in [item["Key"] for item in self._at(bucket, key)]:
+            if name.endswith(_FOLDER_MARKS) or not only_marks:
                 self.client.delete_object(Bucket=bucket, Key=name)
 
     def read(self, uris: Sequence[str], start: int = 0) -> Iterator[bytes]:
         for uri in uris:
+            yield from self._resuming(uri, start)
+
+    def _resuming(self, uri: str, start: int) -> Iterator[bytes]:
+        """A connection that breaks is opened again where it stopped, on the same version."""
+        from botocore.exceptions import HTTPClientError, IncompleteReadError
+
+        same: dict[str, str] = {}
+        failures = 0
+        while True:
             extent = {"Range": f"bytes={start}-"} if start else {}
-            with self.client.get_object(**self._place(uri), **extent)["Body"] as body:
-                yield from iter(lambda: body.read(CHUNK), b"")
+            reply = self.client.get_object(**self._place(uri), **extent, **same)
+            same, end = {"IfMatch": reply["ETag"]}, start + reply["ContentLength"]
+            try:
+                with closing(reply["Body"]) as body:
+                    while start < end and (chunk := body.read(CHUNK)):
+                        start, failures = start + len(chunk), 0
+                        yield chunk
+                return
+            except (HTTPClientError, IncompleteReadError) as error:
+                if (failures := failures + 1) > 4:
+                    raise PatternError(f"{uri}: the connection keeps breaking ({error})") from None
 
     def is_unused(self, uri: str) -> bool:
         if self.list(uri):

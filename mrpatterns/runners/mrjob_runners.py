@@ -156,6 +156,9 @@ class _Emr(_ProcessRunner):
                 self._upload_local_files()
         self._step_ids = []
         self._launch_emr_job()
+        self.progress.say(
+            f"{self.job_title}: step {self._step_ids[-1]} of cluster {self._cluster_id}"
+        )
         try:
             self._finish_run()
         except import_mrjob("mrjob.step").StepFailedException:
@@ -164,9 +167,26 @@ class _Emr(_ProcessRunner):
         except BaseException:  # after Ctrl-C, a cluster that is not ours to end would go on
             steps = {"ClusterId": self._cluster_id, "StepIds": self._step_ids}
             with contextlib.suppress(Exception):  # the first error is the one to show
-                self.make_emr_client().cancel_steps(**steps)
+                client, name = self.make_emr_client(), streaming.jobconf["mapreduce.job.name"]
+                killing = self.killing_step(name.rpartition(" ")[2])
+                client.add_job_flow_steps(JobFlowId=self._cluster_id, Steps=[killing])
+                client.cancel_steps(**steps)
             raise
         return True
+
+    def _describe_cluster(self: Any) -> Any:
+        """mrjob asks this at every look at a step that has not started."""
+        cluster = super()._describe_cluster()  # type: ignore[misc]
+        if self.job_title:
+            self.progress.tell(
+                self.job_title, f"cluster {cluster['Status']['State'].lower()}", 0, None
+            )
+        return cluster
+
+    def _log_step_progress(self: Any) -> None:
+        """And this at every look at one that runs. Percentages take mrjob's --ssh-tunnel."""
+        self.progress.tell(self.job_title, "running", 0, None)
+        super()._log_step_progress()  # type: ignore[misc]
 
     def statuses(self: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         client = self.make_emr_client()

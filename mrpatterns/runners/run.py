@@ -5,7 +5,9 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import IO, Any
 
 import polars as pl
@@ -18,6 +20,7 @@ from mrpatterns.core.flow.tracebacks import as_pattern_error
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records import results
+from mrpatterns.core.records.environment import as_variables, in_environment
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.detector import BY_EXTENSION
@@ -76,18 +79,11 @@ class Run:
     @contextlib.contextmanager
     def _like_a_task(self) -> Iterator[None]:
         """Hooks run in this process too, and expect a task's files and environment."""
-        settings = self.option("jobconf").items()
-        added = {name.replace(".", "_"): str(value) for name, value in settings}
-        added |= self.option("cmdenv")
-        before = {name: os.environ.get(name) for name in added}
-        os.environ.update(added)
-        try:
-            with among_side_files(self.job, *self.side_files(), self.scratch):
-                yield
-        finally:
-            for name, value in before.items():
-                del os.environ[name]
-                os.environ.update({} if value is None else {name: value})
+        with (
+            in_environment(as_variables(self.option("jobconf")) | self.option("cmdenv")),
+            among_side_files(self.job, *self.side_files(), self.scratch),
+        ):
+            yield
 
     @cached_property
     def access(self) -> FileAccess:
@@ -178,6 +174,7 @@ class Run:
             with contextlib.redirect_stdout(sys.stderr), self._running() as flow:
                 self._refuse_own_output(stdout)
                 flow, output = self._prepared(flow, terminal)
+                output = replace(output, window=_width_of(stdout)) if terminal else output
                 if self.plan.explaining:
                     stdout.write(printable(self._explanation(flow)).encode())
                     return
@@ -202,8 +199,9 @@ class Run:
     def _write(self, chunks: Iterator[bytes], stdout: IO[bytes]) -> None:
         terminal = stdout.isatty()
         for chunk in chunks:
-            if terminal:
+            if terminal or not stdout.seekable():  # a pipe's reader may print at any moment
                 self.progress.close()
+            if terminal:
                 chunk = printable(chunk.decode(errors="backslashreplace")).encode()
             unwritten = memoryview(chunk)
             while unwritten:  # under `python -u`, a write may take only some
@@ -236,6 +234,8 @@ class Run:
         with self._running() as flow:
             flow, output = self._prepared(flow)
             self._result = flow.keep(), output
+            for first in islice(self._result[0].batches(), int(not output.whole)):
+                self.job.written_as = output.read_back(first)
             if self.plan.output_folder and not self.plan.explaining:
                 self.plan.engine.save(self._result[0].branches, output, self.plan.output_folder)
 
@@ -255,3 +255,9 @@ class Run:
     def counters(self) -> list[dict[str, dict[str, int]]]:
         """One entry, for the whole job."""
         return [self.plan.engine.report.by_group()]
+
+
+def _width_of(terminal: IO[bytes]) -> int:
+    with contextlib.suppress(OSError):
+        return os.get_terminal_size(terminal.fileno()).columns or 80
+    return 80

@@ -66,6 +66,14 @@ def assert_same(found, expected, ordered=True):
                 assert math.isclose(float(a), float(b), rel_tol=1e-12) if index % 2 else a == b
 
 
+def without_progress(said):
+    return re.sub(r"(?m)^job \d+ of \d+: .*\n", "", said)
+
+
+def jobs_in(result):
+    return len(set(re.findall(r"(?m)^job (\d+) of", result.err)))
+
+
 def check_like_default(runner, pattern, *arguments, ordered=True):
     expected, found = run(pattern, *arguments), run(pattern, *arguments, *runner)
     assert len(expected.lines) > 1

@@ -1,6 +1,8 @@
 """EMR, as moto imitates it in this process. Each submitted step is replayed on the test Hadoop."""
 
+import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,11 +11,16 @@ from pathlib import Path
 import boto3
 import polars as pl
 import pytest
+from botocore.exceptions import ResponseStreamingError
+from botocore.response import StreamingBody
 from botocore.validate import validate_parameters
 from clusters import HDFS, get, put
 from commands import REDUCERS, run
 from moto import mock_aws
 from moto.emr.models import ElasticMapReduceBackend
+
+from mrpatterns import Count
+from mrpatterns.runners.filesystems import S3
 
 pytestmark = pytest.mark.xdist_group("emr")  # they share the folder that stands for the bucket
 PYTHON = "python{}.{}".format(*sys.version_info)
@@ -155,5 +162,46 @@ def test_ctrl_c_cancels_the_step_and_spares_a_cluster_of_ones_own(aws, write, mo
     monkeypatch.setattr(type(s3).__mro__[1], "_make_api_call", interrupted)
     with pytest.raises(KeyboardInterrupt):
         run("count", write("a.txt", "a\n"), *EMR, f"--cluster-id={cluster}")
+    first, last = (r["Steps"][0]["HadoopJarStep"] for name, r in calls if name == "AddJobFlowSteps")
+    (name,) = re.findall(r"mapreduce.job.name=mrpatterns (\S+)", " ".join(first["Args"]))
+    assert name in last["Args"][-1] and "yarn application -kill" in last["Args"][-1]
     assert dict(calls)["CancelSteps"] == {"ClusterId": cluster, "StepIds": ["s-1"]}
     assert "TerminateJobFlows" not in dict(calls)
+
+
+def test_the_region_is_the_users(aws, monkeypatch):
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-west-1")
+    with Count(EMR).make_runner() as runner:
+        assert runner.make_emr_client().meta.region_name == "eu-west-1"
+
+
+def test_a_python_that_the_nodes_lack_is_refused_before_any_cluster_starts(aws, write, monkeypatch):
+    monkeypatch.setattr("mrpatterns.runners.cluster.emr.PYTHON", "3.0")
+    assert "Launch from 3.0" in run("count", write("a.txt", "a\n"), *EMR).err
+    assert "RunJobFlow" not in dict(aws[1])
+
+
+def test_a_folder_is_listed_only_with_its_slash(aws):
+    s3, calls = aws
+    for key in ("team/a", "team2/b"):
+        s3.put_object(Bucket="bucket", Key=key, Body=b"x")
+    assert (
+        S3(s3).list("s3://bucket/team")
+        == S3(s3).list("s3://bucket/team/a")
+        == {"s3://bucket/team/a": 1}
+    )
+    assert all(r["Prefix"].endswith("/") for name, r in calls if name == "ListObjectsV2")
+
+
+def test_a_broken_read_resumes(aws, monkeypatch):
+    (s3, _), content, reads = aws, os.urandom(3 << 20), itertools.count()
+    s3.put_object(Bucket="bucket", Key="a", Body=content)
+    read = StreamingBody.read
+
+    def breaking(body, size=None):
+        if next(reads) % 2:
+            raise ResponseStreamingError(error="reset")
+        return read(body, size)
+
+    monkeypatch.setattr(StreamingBody, "read", breaking)
+    assert b"".join(S3(s3).read(["s3://bucket/a"])) == content

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from clusters import JOB_RUNNER, YARN, check_like_default, get, new_folder
+from clusters import JOB_RUNNER, YARN, check_like_default, get, new_folder, without_progress
 from commands import ALL_ON_THE_CLUSTER, REDUCERS, SPLIT_SIZE, run
 
 import mrpatterns
@@ -86,7 +86,7 @@ def test_same_answer(runner, case, data, write):
     write("keys.txt", "JFK\nLGA\n")
     arguments = [argument.format(data) for argument in shlex.split(case)]
     found, expected = check_like_default(runner, *arguments, ordered=case in ORDERED)
-    assert found.err == expected.err or "copying this environment" in found.err
+    assert without_progress(found.err) == expected.err or "copying this environment" in found.err
 
 
 def test_partition_into_parquet(runner, data, write):

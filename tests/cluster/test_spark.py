@@ -32,7 +32,7 @@ def test_a_subclass_reads_and_writes_hdfs_from_separate_executors(write):
     assert python("job.py", source, "-r", "spark", master, "-o", folder).out == ""
     get(folder, "out")
     lines = [line for part in Path("out").glob("part-*") for line in part.read_text().split()]
-    assert sorted(lines) == ["even,1", "group_by,count", "odd,2"]
+    assert sorted(lines) == ["even,1", "n,count", "odd,2"]
     assert Path("out/_SUCCESS").exists()
 
 

@@ -1,18 +1,31 @@
 """HDFS and YARN, with nodes whose Python has no packages."""
 
 import gzip
+import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from clusters import HDFS, JOB_RUNNER, YARN, get, left_by, new_folder, path_of, put
+from clusters import (
+    HDFS,
+    JOB_RUNNER,
+    YARN,
+    get,
+    jobs_in,
+    left_by,
+    new_folder,
+    path_of,
+    put,
+    without_progress,
+)
 from commands import ALL_ON_THE_CLUSTER, REDUCERS, python, run
 
 RECIPES = Path(__file__).parents[2] / "recipes"
 # The launcher finishes a small result itself, as it does for users.
-UNFORCED = [option for option in JOB_RUNNER if option != ALL_ON_THE_CLUSTER]
+UNFORCED = [option for option in JOB_RUNNER if option not in (ALL_ON_THE_CLUSTER, REDUCERS(3))]
 pytestmark = pytest.mark.usefixtures("write")
 
 
@@ -26,7 +39,10 @@ def test_the_nodes_are_bare():
 
 def test_topn_of_a_file_on_hdfs_across_splits(data):
     source, arguments = data / "tables/weather.csv", ["--by", "wind_speed", "-g", "origin"]
-    assert run("topn", put(source), *arguments, *YARN).out == run("topn", source, *arguments).out
+    found = run("topn", put(source), *arguments, *YARN)
+    assert found.out == run("topn", source, *arguments).out
+    assert re.search(r"job 1 of 1: application_\d+_\d+ http://", found.err)
+    assert "job 1 of 1: map 100%, reduce 100%" in found.err
 
 
 def test_sort_writes_parts_that_are_in_order_by_name(write):
@@ -178,7 +194,7 @@ def test_killed_and_speculative_attempts_change_nothing(data, write, tmp_path):
 def test_a_node_that_cannot_run_the_job_says_what_to_do(write, options, message):
     found = run("count", write("a.txt", "a\n"), *YARN, *options, "--jobconf=mapreduce.job.maps=1")
     assert found.status == 1
-    assert message in found.err and len(found.err.splitlines()) == 1
+    assert message in found.err and len(without_progress(found.err).splitlines()) == 1
 
 
 def test_a_packed_environment_of_ones_own(write):
@@ -250,3 +266,45 @@ def test_scratch_stays_on_hdfs_only_on_request(write, owner):
     ]
     (scratch,) = left_by(owner)
     HDFS.rm(scratch, recursive=True)
+
+
+@pytest.mark.parametrize(
+    "command", ["count -g a --top 1", "stats -g a --value n --measures median"]
+)
+def test_a_small_answer_takes_one_job(write, command):
+    name, *options = command.split()
+    found = run(name, write("a.csv", "a,n\nx,1\nx,2\ny,4\n"), *options, *UNFORCED)
+    assert (found.out, jobs_in(found)) == (run(name, "a.csv", *options).out, 1)
+
+
+def test_a_bad_record_in_a_later_split_fails_in_the_first_job(write):
+    write("a.csv", "a,n\n" + '"x",1\n' * 30_000 + '"y",abc\n')
+    splits = "--jobconf=mapreduce.job.maps=3"
+    found = run("stats", "a.csv", "--value=n", splits, *UNFORCED)
+    assert "'abc' in column n" in found.err and "line 30002" not in found.err
+    assert jobs_in(found) == 1
+
+
+def test_the_reducers_that_were_asked_for_write_the_parts(write):
+    table, folder = "a\n" + "".join(f"{n}\n" for n in range(99)), new_folder()
+    options = ["-g", "a", "--order-by=a", "-o", folder, REDUCERS(3), *UNFORCED]
+    assert run("summarize", write("a.csv", table), *options).out == ""
+    assert len([name for name in HDFS.ls(path_of(folder)) if "part-" in name]) == 3
+
+
+def test_file_system_settings_reach_our_own_calls(write):
+    uri = put(write("a.txt", "a\n")).replace("hdfs://", "viewfs://table/linked", 1)
+    root = subprocess.check_output(
+        ["grep", "-rhoE", "hdfs://[a-z0-9.]+:[0-9]+", os.environ["HADOOP_CONF_DIR"]]
+    )
+    link = f"--jobconf=fs.viewfs.mounttable.table.link./linked={root.split()[0].decode()}/"
+    assert run("count", uri, link, *UNFORCED).lines == ["count", "1"]
+
+
+def test_a_hook_that_hangs_is_ended_by_hadoops_timeout(write):
+    hook = "import time\nfrom mrpatterns import Count\nclass Job(Count):\n"
+    write("job.py", hook + "    def where(self, line):\n        time.sleep(900)\nJob.run()\n")
+    settings = ["task.timeout=6000", "task.timeout.check-interval-ms=1000", "map.maxattempts=1"]
+    options = [f"--jobconf=mapreduce.{each}" for each in (*settings, "job.maps=1")]
+    found = python("job.py", write("a.txt", "a\n"), *YARN, *options, timeout=240)
+    assert found.status == 1 and "Hadoop job failed" in found.err

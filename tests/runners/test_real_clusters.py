@@ -7,6 +7,7 @@ import tarfile
 import pytest
 from commands import run
 
+from mrpatterns import UsageError
 from mrpatterns.runners.cluster import shipping
 from mrpatterns.runners.cluster.streaming import StreamingRun
 from mrpatterns.runners.filesystems import HadoopShell
@@ -35,3 +36,11 @@ def test_a_shipped_package_keeps_its_tools_folder(write, monkeypatch):
     monkeypatch.setattr(shipping, "COMPILED", ())
     with tarfile.open(shipping.packages_archive(["mine"])) as archive:
         assert archive.getnames() == ["mine/tools/dates.py"]
+
+
+def test_a_package_of_condas_is_not_shipped(write, monkeypatch):
+    write("site/blas-1.dist-info/METADATA", "Name: blas\nVersion: 1\n")
+    write("site/blas-1.dist-info/INSTALLER", "conda\n")
+    monkeypatch.syspath_prepend("site")
+    with pytest.raises(UsageError, match=r"conda installed blas .* conda-pack"):
+        shipping.packages_archive(["blas"])

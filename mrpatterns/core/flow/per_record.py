@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.flow.frames import without_sort_keys
+from mrpatterns.core.flow.report import PULSE
 from mrpatterns.core.flow.steps import Rows
 from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.errors import HookError, PatternError, UsageError, excerpt
@@ -21,11 +22,13 @@ def _results(
 ) -> Iterator[Row]:
     name = getattr(function, "__name__", "the function")
     for arguments in calls:
+        PULSE.beats += 1
         try:
             result = function(*arguments)
             for row in [result] if isinstance(result, dict) else result or ():
                 if not isinstance(row, dict):
                     raise UsageError(f"{name}() must yield dicts, not {excerpt(repr(row))}")
+                PULSE.beats += 1
                 yield row.copy()  # the function may change it, and yield it again
         except PatternError:
             raise
@@ -63,6 +66,8 @@ def reducer(
     key_of = itemgetter(key) if isinstance(key, str) else lambda row: tuple(row[n] for n in key)
 
     def reduce_rows(rows: Rows) -> Iterator[pl.DataFrame]:
+        for frame in islice(rows, 1):
+            frame.select(key)  # a mistyped key fails here, with its name
         each = (
             row for frame in map(without_sort_keys, rows) for row in frame.iter_rows(named=True)
         )

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -152,3 +152,21 @@ class BadRecords:
                 Reject(self.reading, each.cause, *each.whole()) for each in shown if self.keep
             ]
             report.add(Report(Counter({(SKIPPED, self.reading): count}), examples, rejects))
+
+
+class Pulse:
+    """Signs of life, by which a cluster's task tells slow work from a hook that hangs."""
+
+    beats = 0
+    results: Sized = ()  # of the hook that is running, which grow with each record
+
+    def beat(self) -> None:
+        self.beats += 1
+
+    @property
+    def reading(self) -> tuple[int, int]:
+        """It changes whenever work is done."""
+        return self.beats, len(self.results)
+
+
+PULSE = Pulse()

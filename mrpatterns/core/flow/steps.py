@@ -10,6 +10,7 @@ import polars as pl
 from mrpatterns.core.flow.frames import Combine, Frames, concat
 from mrpatterns.core.flow.keys import Order
 from mrpatterns.core.flow.lookup import side_by_side
+from mrpatterns.core.flow.report import PULSE
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import InputSample
 
@@ -132,6 +133,7 @@ def apply(maps: Sequence[Map], item: Any) -> Iterator[pl.DataFrame]:
                 "a map or reduce function must return a DataFrame, or yield them, "
                 f"but one gave {type(frame).__name__}"
             )
+        PULSE.beat()
         yield from apply(maps[1:], frame)
 
 

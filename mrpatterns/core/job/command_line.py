@@ -7,6 +7,7 @@ import importlib
 import inspect
 import logging
 import os
+import shlex
 import signal
 import sys
 import threading
@@ -55,11 +56,15 @@ def check_inputs(arguments: Sequence[str], inputs: Sequence[str], pattern: type)
 
 
 def program(pattern: type) -> str:
-    """How the user would call it."""
-    spec = getattr(sys.modules.get(pattern.__module__), "__spec__", None)
-    if spec and spec.name.startswith("mrpatterns."):
-        return f"python -m {spec.name}"
-    return f"python {os.path.basename(sys.argv[0])}"
+    """The command as it was typed, or else as it would be."""
+    python, *typed = sys.orig_argv[: len(sys.orig_argv) - len(sys.argv) + 1]
+    if not pattern.__module__.startswith("mrpatterns.") or any(
+        "mrpatterns" in word.rpartition("/")[2] for word in typed
+    ):
+        if typed and os.path.basename(typed[0]) == "mrpatterns":
+            return shlex.join(["mrpatterns", *typed[1:]])
+        return shlex.join([os.path.basename(python), *typed])
+    return f"python -m {pattern.__module__}"
 
 
 def help(pattern: Any, actions: Iterable[argparse.Action]) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import re
 import shlex
 import shutil
@@ -11,7 +12,7 @@ from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Job", "MRJob", "MRStep", "import_mrjob"]
+__all__ = ["Job", "MRJob", "MRStep", "as_flags", "import_mrjob", "parser_of"]
 
 
 def import_mrjob(name: str) -> Any:
@@ -46,6 +47,35 @@ else:
     MRJob, MRStep = import_mrjob("mrjob.job").MRJob, import_mrjob("mrjob.step").MRStep
 
 
+def parser_of(cls: Any) -> argparse.ArgumentParser:
+    """A job class's options, without parsing any."""
+    job = object.__new__(cls)
+    job._passthru_arg_dests, job._file_arg_dests = set(), set()
+    job.arg_parser = parser = argparse.ArgumentParser(add_help=False)
+    job.configure_args()
+    parser.set_defaults(_own=job._passthru_arg_dests | job._file_arg_dests)
+    return parser
+
+
+def as_flags(cls: Any, keywords: dict[str, Any]) -> list[str]:
+    """Takes from `keywords` those that name a class's `add_passthru_arg` or `add_file_arg`."""
+    parser, flags = parser_of(cls), []
+    for name in [name for name in keywords if name in parser.get_default("_own")]:
+        given = keywords.pop(name)
+        actions = [action for action in parser._actions if action.dest == name]
+        flag = actions[0].option_strings[0]
+        if actions[0].nargs == 0:  # a switch, or one of several
+            flags += [a.option_strings[0] for a in actions if a.const == given][:1]
+        elif isinstance(given, list | tuple):
+            is_repeated = isinstance(actions[0], argparse._AppendAction)
+            flags += (
+                [f"{flag}={each}" for each in given] if is_repeated else [flag, *map(str, given)]
+            )
+        elif given is not None:
+            flags.append(f"{flag}={given}")
+    return flags
+
+
 class Job(MRJob):  # type: ignore[misc]
     """An MRJob that runs on our runners, and that can be sent to tasks as it is."""
 
@@ -66,11 +96,7 @@ class Job(MRJob):  # type: ignore[misc]
     @classmethod
     def takes_value(cls, flag: str) -> bool:
         """Whether `flag` is an option that the next word belongs to."""
-        job = object.__new__(cls)
-        job._passthru_arg_dests, job._file_arg_dests = set(), set()
-        job.arg_parser = argparse.ArgumentParser(add_help=False)
-        job.configure_args()
-        action = job.arg_parser._option_string_actions.get(flag)
+        action = parser_of(cls)._option_string_actions.get(flag)
         return action is not None and action.nargs != 0
 
     @property
@@ -80,6 +106,23 @@ class Job(MRJob):  # type: ignore[misc]
     @property
     def file_options(self) -> list[str]:
         return sorted(self._file_arg_dests)
+
+    def side_paths(self) -> list[str]:
+        """As a stage: the files to send along. Its file options get the names that tasks see."""
+        paths = list(self.files())
+        self._given_files = vars(self).get("_given_files") or {
+            name: getattr(self.options, name) for name in self.file_options
+        }
+        for name, given in self._given_files.items():
+            each = given if isinstance(given, list) else [given] * bool(given)
+            names = [
+                f"{id(self):x}-{name}{n}-{os.path.basename(path)}" for n, path in enumerate(each)
+            ]
+            paths += map("#".join, zip(each, names, strict=True))
+            setattr(
+                self.options, name, names if isinstance(given, list) else next(iter(names), None)
+            )
+        return paths
 
     @classmethod
     def mr_job_script(cls) -> str:

@@ -1,6 +1,7 @@
 """The base class of every pattern."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,8 +13,9 @@ from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.report import tally
 from mrpatterns.core.job import command_line, mrsteps, settings
 from mrpatterns.core.job.common import CommonSettings
-from mrpatterns.core.job.mrjob_base import Job
+from mrpatterns.core.job.mrjob_base import Job, as_flags
 from mrpatterns.core.job.plan import Plan
+from mrpatterns.core.records import results
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.values import names_in
 from mrpatterns.errors import UsageError
@@ -22,9 +24,9 @@ from mrpatterns.formats.options import InputOptions
 
 
 class Stage(NamedTuple):
-    """A pattern with its settings, as one stage of a `Pipeline`."""
+    """A pattern or a plain job, with its options, as one stage of a `Pipeline`."""
 
-    pattern: type["Pattern"]
+    pattern: type[Any]
     settings: dict[str, Any]
 
 
@@ -44,6 +46,8 @@ class Pattern(Job, CommonSettings):
 
     def __init__(self, args: Sequence[str] | None = None, **given: Any) -> None:
         """`args` is a command line. A flag overrides a keyword, and a keyword an attribute."""
+        if given.keys() - settings.declared(type(self)).keys():
+            args = [*as_flags(type(self), given), *(sys.argv[1:] if args is None else args)]
         super().__init__(None if args is None else list(args))
         flags = {
             name.removeprefix("setting_"): value
@@ -172,8 +176,7 @@ class Pattern(Job, CommonSettings):
                 file.writelines(chunks)
             with Pattern(["--no-conf", "--quiet", "--num-cores=1"]).make_runner() as running:
                 records = running.plan.open([path], self.written_as)
-                for frame in records.for_mrjob().batches():
-                    yield from ((None, record) for record in frame["record"])
+                yield from ((None, record) for record in results.as_dicts(records))
 
 
 def _listed(source: Any) -> list[Any]:

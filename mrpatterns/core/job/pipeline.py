@@ -9,8 +9,10 @@ from typing import Any
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.formulas.wording import quoted
 from mrpatterns.core.job.common import INPUT_SETTINGS
+from mrpatterns.core.job.mrjob_base import MRJob
 from mrpatterns.core.job.mrsteps import following_steps
 from mrpatterns.core.job.pattern import Pattern, Stage
+from mrpatterns.core.job.plain_job import PlainJob
 from mrpatterns.core.records.records import Records
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
@@ -19,11 +21,11 @@ from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
 class Pipeline(Pattern):
     """Run the patterns in `stages` one after another, as one job.
 
-    A stage is a pattern class, or `Pattern.stage(...)` with its settings. A map-only stage costs no
-    step of its own: it runs in its neighbour's mapper or reducer.
+    A stage is a pattern class or its `.stage(...)`; or a plain `MRJob` class, or `Stage(job,
+    options)`. A map-only stage costs no step: it runs in its neighbour's mapper or reducer.
     """
 
-    stages: Sequence[Stage | type[Pattern]] = ()
+    stages: Sequence[Stage | type[MRJob]] = ()
 
     @classmethod
     def of_jobs(cls, jobs: list[Pattern], **given: Any) -> "Pipeline":
@@ -39,16 +41,23 @@ class Pipeline(Pattern):
         if not self.stages:
             raise UsageError(f"{type(self).__name__} has no stages")
         for stage in self.stages:
-            if not (isinstance(stage, Stage) or (isclass(stage) and issubclass(stage, Pattern))):
+            if not (isinstance(stage, Stage) or (isclass(stage) and issubclass(stage, MRJob))):
                 raise UsageError(
-                    f"a stage is a pattern class or its .stage(...), not {stage!r:.80}"
+                    f"a stage is a pattern class, its .stage(...) or an MRJob class, not {stage!r:.80}"
                 )
-        stages = [stage if isinstance(stage, Stage) else stage.stage() for stage in self.stages]
+        stages = [stage if isinstance(stage, Stage) else Stage(stage, {}) for stage in self.stages]
         inherited = {"skip_bad": True} if self.skip_bad else {}
-        return _checked([pattern(**{"args": [], **inherited, **own}) for pattern, own in stages])
+        return _checked(
+            [
+                cls(**{"args": [], **inherited, **own})
+                if issubclass(cls, Pattern)
+                else PlainJob(cls, **own)
+                for cls, own in stages
+            ]
+        )
 
     def files(self) -> list[str]:
-        return [*super().files(), *(path for job in self._jobs for path in job.files())]
+        return [*super().files(), *(path for job in self._jobs for path in job.side_paths())]
 
     def dirs(self) -> list[str]:
         return [*super().dirs(), *(path for job in self._jobs for path in job.dirs())]

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, TypeVar, overload
 
 from mrpatterns.errors import UsageError, suggestion
 
+T = TypeVar("T")
 Parser = Callable[[Any], Any]
 _PROPERTIES = (property, cached_property)
 
@@ -72,6 +73,63 @@ class _Once(argparse.Action):
         setattr(options, self.dest, given)
 
 
+@overload
+def setting(
+    default: Any,
+    help: str,
+    parse: Callable[[Any], T],
+    metavar: str | None = None,
+    *,
+    short: str | None = None,
+    many: Literal[True],
+    commas: bool = False,
+) -> list[T]: ...
+@overload
+def setting(
+    default: Any,
+    help: str,
+    parse: Callable[[Any], T],
+    metavar: str | None = None,
+    *,
+    short: str | None = None,
+    commas: Literal[True],
+) -> list[T]: ...
+@overload
+def setting(
+    default: None,
+    help: str,
+    parse: Callable[[Any], T],
+    metavar: str | None = None,
+    *,
+    short: str | None = None,
+) -> T | None: ...
+@overload
+def setting(
+    default: Any,
+    help: str,
+    parse: Callable[[Any], T],
+    metavar: str | None = None,
+    *,
+    short: str | None = None,
+) -> T: ...
+@overload
+def setting(
+    default: None, help: str, *, metavar: str | None = None, short: str | None = None
+) -> str | None: ...
+@overload
+def setting(
+    default: T, help: str, *, metavar: str | None = None, short: str | None = None
+) -> T: ...
+@overload
+def setting(
+    default: Any,
+    help: str,
+    *,
+    metavar: str | None = None,
+    short: str | None = None,
+    many: bool = False,
+    commas: bool = False,
+) -> Any: ...
 def setting(
     default: Any,
     help: str,
@@ -143,7 +201,7 @@ def _named(parse: Parser, metavar: str) -> Parser:
     return parse
 
 
-def whole_number(least: int) -> Parser:
+def whole_number(least: int) -> Callable[[Any], int]:
     def parse(given: Any) -> int:
         if not re.fullmatch(r"-?\d+", str(given)) or int(given) < least:
             raise ValueError(f"{given!r} is not a whole number of at least {least}")
@@ -152,7 +210,7 @@ def whole_number(least: int) -> Parser:
     return _named(parse, "N")
 
 
-def number_between(low: float, high: float, inclusive: bool = False) -> Parser:
+def number_between(low: float, high: float, inclusive: bool = False) -> Callable[[Any], float]:
     def parse(given: Any) -> float:
         if not (low < float(given) < high or (inclusive and float(given) in (low, high))):
             raise ValueError(f"{given!r} is not between {low} and {high}")
@@ -161,7 +219,7 @@ def number_between(low: float, high: float, inclusive: bool = False) -> Parser:
     return _named(parse, "X")
 
 
-def one_of(*choices: str) -> Parser:
+def one_of(*choices: str) -> Callable[[Any], str]:
     def parse(given: Any) -> str:
         if given not in choices:
             raise ValueError(f"{given!r} is not one of {', '.join(choices)}")

@@ -55,6 +55,13 @@ class ParsedBlock:
             return None, None, as_text(self.cells[RECORD].filter(self.cells[ROW] == row)).item()
         return *self.source.file_and_line(row), self.source.record(row)
 
+    def files_of(self, cells: pl.DataFrame) -> pl.Series:
+        """The file that each of these rows is in; missing for an earlier stage's."""
+        if self.source is None:
+            return pl.repeat(None, cells.height, dtype=pl.String, eager=True)
+        names = pl.Series([span.file for span in self.source.spans], dtype=pl.String)
+        return self.source.by_span(names, cells[ROW])
+
     def keep(self, mask: pl.Series) -> None:
         self.cells = self.cells.filter(mask)
         self.results = {name: values.filter(mask) for name, values in self.results.items()}

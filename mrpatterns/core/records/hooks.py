@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import polars as pl
 
+from mrpatterns.core.flow.report import PULSE
 from mrpatterns.core.flow.tracebacks import user_traceback
 from mrpatterns.core.records.block import ParsedBlock
+from mrpatterns.core.records.environment import INPUT_FILE, as_variables, in_environment
 from mrpatterns.core.records.fields import Field
 from mrpatterns.errors import DataError, HookError, UsageError
 from mrpatterns.formats import jsontext
@@ -126,8 +128,12 @@ class Hook(Field):
             arguments.insert(self.record_position, self.record.dicts(block, cells))
         function = self.function if arguments else lambda _: self.function()
         results: list[Any] = []
+        calls = map(function, *arguments or [repeat(None, cells.height)])
+        PULSE.beats, PULSE.results = PULSE.beats + 1, results
         try:
-            results.extend(map(function, *arguments or [repeat(None, cells.height)]))
+            for count, file in block.files_of(cells).rle().struct.unnest().iter_rows():
+                with in_environment(as_variables({INPUT_FILE: file} if file else {})):
+                    results.extend(islice(calls, count))
             if len(results) < cells.height:  # `map` takes it for the end of the records
                 raise RuntimeError(f"{self.name}() raised StopIteration")
         except Exception as error:

@@ -71,7 +71,7 @@ class Reader:
 
     def _fields_of(self, block: ParsedBlock) -> pl.DataFrame:
         if FILE in self.columns:
-            block.cells = block.cells.hstack([_files(block).alias(FILE)])
+            block.cells = block.cells.hstack([block.files_of(block.cells).alias(FILE)])
         for condition in self.conditions:
             block.parse(condition.uses)
             block.keep(condition(block).fill_null(False).cast(pl.Boolean))
@@ -80,10 +80,3 @@ class Reader:
             values = field(block)  # which may drop bad records, from the earlier results too
             block.results[name] = values
         return pl.DataFrame(block.results) if self.fields else block.cells[[ROW]]
-
-
-def _files(block: ParsedBlock) -> pl.Series:
-    if block.source is None:
-        return pl.repeat(None, block.cells.height, dtype=pl.String, eager=True)
-    names = pl.Series([span.file for span in block.source.spans], dtype=pl.String)
-    return block.source.by_span(names, block.cells[ROW])

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from mrpatterns.core.records.json_types import may_vary, settled
 from mrpatterns.core.records.one_schema import typed, with_one_schema, with_schema
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.result_sample import with_columns
+from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.sample import InputSample
 from mrpatterns.formats.jsonl import field_names
 from mrpatterns.formats.names import FOLDER, RECORD, frame_of
@@ -21,6 +23,7 @@ from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS, Output, is_written_as
 from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.paths import AS_JSON, FIELDS
+from mrpatterns.formats.text import Text
 from mrpatterns.formats.types.columns import ColumnType
 
 _MOST_CELLS = 1_000_000  # in one frame
@@ -34,7 +37,9 @@ def for_output(result: Flow | Records, format: str | None, terminal: bool) -> tu
     """The flow to run, and how to write its frames."""
     flow = as_flow(result)
     form = flow.form
-    if format is None and terminal and (form.summary or form.default_layout.typed):
+    if terminal and format == "parquet":
+        raise UsageError("Parquet is not for a terminal; send it to a file, with > or -o")
+    if terminal and format is None and (form.layout is None or form.layout.is_tabular):
         format = "table"
     if form.layout and is_written_as(form.layout, format):
         return flow, Output(form.layout, whole=True)
@@ -64,6 +69,33 @@ def _known_schema(form: Form) -> pl.Schema | None:
         if not isinstance(form.sample, InputSample) or options.type or options.null:
             return None
     return form.layout.schema
+
+
+def as_dicts(records: Records) -> Iterator[dict[str, Any]]:
+    """Typed as `as_frame` would, but for dates, which stay as they were written."""
+    if records.layout.open_ended or records.layout.typed or isinstance(records.layout, Text):
+        return (record for frame in records.for_mrjob().batches() for record in frame["record"])
+    flow = _as_cells(records)
+    types = {n: t.as_kind("text") if t.kind == "date" else t for n, t in flow.form.types.items()}
+    typed_flow = with_one_schema(flow.as_table(types=types))
+    return (row for frame in typed_flow.batches() for row in frame.iter_rows(named=True))
+
+
+def as_lines(records: Records, format: str | None) -> Flow:
+    """Each record in a `line` of that format, or else of its own. There is no header."""
+    flow, output = for_output(records, format or ("csv" if records.layout.typed else None), False)
+    layout = output.layout
+    assert layout is not None
+    if output.whole:
+        return flow.select(line=RECORD)
+
+    def rendered(cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        lines = (
+            layout.render(cells, output.types) if cells.height else pl.Series([], dtype=pl.String)
+        )
+        yield lines.to_frame("line")
+
+    return flow.map(rendered, "write each record as a line")
 
 
 def as_frame(result: Flow | Records) -> pl.DataFrame:

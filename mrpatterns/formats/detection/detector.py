@@ -18,20 +18,21 @@ from mrpatterns.formats.html import Html
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout
 from mrpatterns.formats.logs import LOG_LINE, Log, W3cLog
+from mrpatterns.formats.mrjob import MrJobLines, are_pairs
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.parsed import ParsedLines, groups_in
 from mrpatterns.formats.text import LINE, Text
 from mrpatterns.formats.xml import ELEMENT, Xml
 
-FORMATS = ("text", "csv", "tsv", "jsonl", "log", "html", "xml", "parquet")
+FORMATS = ("text", "csv", "tsv", "jsonl", "log", "html", "xml", "parquet", "mrjob")
 # Two more that only patterns ask for: "bytes" is text that may hold invalid bytes, and
 # "documents" has one record a file, with the fields `name` and `text`.
 BY_EXTENSION = {
     **{f".{name}": name for name in ("csv", "tsv", "jsonl", "html", "xml", "parquet")},
     **{".tab": "tsv", ".json": "jsonl", ".ndjson": "jsonl", ".htm": "html", ".xhtml": "html"},
 }
-_BY_LINE: dict[str | None, Any] = {"jsonl": JsonLines, "log": Log, "xml": Xml}
+_BY_LINE: dict[str | None, Any] = {"jsonl": JsonLines, "log": Log, "xml": Xml, "mrjob": MrJobLines}
 HEAD = 1 << 16
 _ARRAY_OR_INDENTED = rb'\s*(?:\[\s*(?:\{\s*["}]|\]\s*$)|\{[ \t\r]*\n\s*"[^\n]*"\s*:)'
 
@@ -144,6 +145,8 @@ class Detector:
         if format in (None, "log") and (w3c := W3cLog.of(lines)):
             return w3c, 0
         is_table = options.delimiter or options.columns or options.header is not None or earlier
+        if not (format or is_table or after_bom) and are_pairs(lines, options):
+            format = "mrjob"
         format = format or (None if is_table else _format_of(lines))
         if format in ("text", "bytes"):
             return Text(comment=options.comment, lenient=format == "bytes"), 0

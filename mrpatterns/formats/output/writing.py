@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, groupby
 
@@ -14,18 +14,21 @@ from mrpatterns.formats.files.chunks import Each
 from mrpatterns.formats.jsonl import JsonLines
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.lines import join_lines
+from mrpatterns.formats.mrjob import MrJobOutput
 from mrpatterns.formats.names import FOLDER, RECORD
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.output.headers import headed
 from mrpatterns.formats.output.parquet import parquet_chunks
 from mrpatterns.formats.output.terminal import AlignedTable
 from mrpatterns.formats.parquet import Parquet
+from mrpatterns.formats.types.columns import ColumnType
 
 OUTPUT_FORMATS: dict[str, Layout | None] = {
     "csv": Delimited(),
     "tsv": Delimited(delimiter="\t"),
     "jsonl": JsonLines(),
     "parquet": Parquet(),
+    "mrjob": MrJobOutput(),
     "table": None,
 }
 _ROW_GROUP_BYTES = 16 << 20
@@ -35,6 +38,8 @@ def is_written_as(layout: Layout, format: str | None) -> bool:
     """Whether whole records in `layout` can go out unchanged, when `format` is asked for."""
     if layout.typed or format is None:
         return not layout.typed
+    if format == "mrjob":
+        return layout.format == format
     return layout.format == format and layout.with_columns(()) == OUTPUT_FORMATS[format]
 
 
@@ -46,6 +51,7 @@ class Output:
     whole: bool = False  # the frames hold RECORD, already in the layout; otherwise cells
     types: Types = field(default_factory=dict)
     bars: str | None = None
+    window: int | None = None  # a terminal's width
 
     def chunks(
         self, frames: Iterable[pl.DataFrame], part: bool = False, folder: str = "", each: Each = map
@@ -68,17 +74,21 @@ class Output:
             lines = each(partial(layout.encode, types=self.types), filter(len, frames))
             yield from headed(layout, lines, part)
 
-    def read_back(self) -> InputOptions:
-        """The options that read this output."""
+    def read_back(self, first: pl.DataFrame | None = None) -> InputOptions:
+        """The options that read this output. Its `first` frame tells which columns are text."""
         if self.layout is None:
             return InputOptions()
-        return (self.layout if self.whole else self.layout.with_columns(["any"])).read_back()
+        options = (self.layout if self.whole else self.layout.with_columns(["any"])).read_back()
+        strings = [] if first is None else [c.name for c in first if c.dtype == pl.String]
+        types = {name: self.types.get(name, ColumnType()) for name in strings}
+        texts = [n for n, t in types.items() if not t.json and (t.kind == "text" or t.quoted)]
+        return replace(options, type=dict.fromkeys(texts, "text"))
 
     def _table(self, frames: Iterator[pl.DataFrame]) -> Iterator[bytes]:
         table = None
         for rows in _gathered(frames, 1 << 20):
             if table is None:
-                table = AlignedTable(rows, self.types, self.bars)
+                table = AlignedTable(rows, self.types, self.bars, self.window)
                 yield table.heading().encode()
             yield table.lines(rows).encode()
 

@@ -20,6 +20,7 @@ FRUGAL = {
     **dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
+_FS_FLAGS: list[str] = []  # the user's, from the plan
 
 
 def this_node() -> dict[str, str]:
@@ -30,7 +31,7 @@ def this_node() -> dict[str, str]:
 
 
 def file_system(uri: str) -> FileSystem:
-    return HadoopShell.in_container(uri) if "://" in uri else FileSystem()
+    return HadoopShell.in_container(uri, _FS_FLAGS) if "://" in uri else FileSystem()
 
 
 def leave_note(prefix: str, note: str) -> None:
@@ -74,6 +75,7 @@ def main() -> None:
     with open(plan_file, "rb") as file:
         launcher, plan = json.loads(file.readline()), file.read()
     os.environ.update(launcher.get("cmdenv", {}))
+    _FS_FLAGS.extend(launcher.get("fs", ()))
     problem = _unfit(launcher)
     if problem:
         leave_note(launcher["notes"], json.dumps({"task": "", "kind": "", "error": problem}))

@@ -4,20 +4,22 @@ import itertools
 import os
 import shlex
 import sys
+import uuid
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import boto3  # noqa: F401  (mrjob gets by without it until it is too late for a clear message)
+import boto3
 
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.files.finding import is_uri
 from mrpatterns.runners.cluster import shipping
 from mrpatterns.runners.cluster.remote import unused_folder
-from mrpatterns.runners.cluster.streaming import Outcome, StreamingJob, StreamingRun
+from mrpatterns.runners.cluster.streaming import Outcome, Streaming, StreamingJob, StreamingRun
 from mrpatterns.runners.filesystems import S3
 
-RELEASE = "7.13.0"
+RELEASE, PYTHON = "7.13.0", "3.11"
+JOB_NAME = "mapreduce.job.name"
 _IDLE_SECONDS = 15 * 60
 _POLICY_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true"}
 
@@ -25,6 +27,7 @@ _POLICY_TAG = {"Key": "for-use-with-amazon-emr-managed-policies", "Value": "true
 class EmrRun(StreamingRun):
     fs: Any
     input_room = 6000  # all of a step's arguments must fit in 10,240 characters
+    ends_jobs_at_once = False
     _numbers = itertools.count()
 
     def run_step(self, streaming: StreamingJob) -> bool:
@@ -37,7 +40,8 @@ class EmrRun(StreamingRun):
     @staticmethod
     def defaults() -> dict[str, Any]:
         """In place of mrjob's, which date from 2020. Failures come by note, so logs can wait."""
-        return {"image_version": RELEASE, "applications": ["Hadoop"], "read_logs": False}
+        region = {"region": name} if (name := boto3.Session().region_name) else {}
+        return {"image_version": RELEASE, "applications": ["Hadoop"], "read_logs": False, **region}
 
     @staticmethod
     def bootstrap_commands(job: Any) -> list[str]:
@@ -48,6 +52,25 @@ class EmrRun(StreamingRun):
         if job.packages is None:
             commands += [f"sudo {python} -m pip install --only-binary=:all: {shlex.join(pins)}"]
         return [] if job.packages == "installed" else commands
+
+    def make_engine(self) -> Streaming:
+        own = "{}.{}".format(*sys.version_info)
+        is_arranged = any(
+            map(self.option, ("cluster_id", "image_id", "python_bin", "task_python_bin"))
+        )
+        if own != PYTHON and not is_arranged:
+            raise UsageError(
+                f"EMR's nodes can install Python {PYTHON}, but this is {own}. Launch from {PYTHON}, "
+                f"or put {own} on the nodes with --bootstrap and name it with --python-bin"
+            )
+        return super().make_engine()
+
+    def killing_step(self, name: str) -> dict[str, Any]:
+        """Cancelling a step only signals its client. This step ends the job of that name."""
+        listed = f"yarn application -list | grep -F {shlex.quote(name)} | cut -f1"
+        script = ["bash", "-c", f"{listed} | xargs -r -n1 yarn application -kill"]
+        jar = {"Jar": "command-runner.jar", "Args": script}
+        return {"Name": f"end {name}", "ActionOnFailure": "CONTINUE", "HadoopJarStep": jar}
 
     def for_sub_jobs(self, request: dict[str, Any]) -> dict[str, Any]:
         """The cluster waits between steps, and ends itself should the launcher die."""
@@ -89,8 +112,10 @@ class EmrRun(StreamingRun):
         files, archives = (
             {n: self._uploaded(p) for n, p in each.items()} for each in (job.files, job.archives)
         )
-        self.progress.show("waiting for EMR", 0, None)
-        if self.run_step(replace(job, files=files, archives=archives)):
+        jobconf = job.jobconf | {
+            JOB_NAME: f"{job.jobconf.get(JOB_NAME, 'mrpatterns')} {uuid.uuid4()}"
+        }
+        if self.run_step(replace(job, files=files, archives=archives, jobconf=jobconf)):
             return Outcome()
         summary = f"the EMR step failed; its logs are under {self.option('cloud_log_dir')}"
         return Outcome("\n".join([summary, *_causes(*self.statuses())]))

@@ -1,7 +1,7 @@
 """Turning a flow into a series of cluster jobs, whatever it is that runs them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -41,6 +41,14 @@ class Cluster:
         self.report, self.memory = self.driver.report, run.job.memory or TASK_MEMORY
         self._results: WeakKeyDictionary[Step, Kept] = WeakKeyDictionary()
         self._unsplit: set[InputBlocks] = set()
+        self._started = self._foreseen = 0  # jobs
+
+    def _launch(
+        self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
+    ) -> tuple[Kept, Report]:
+        self._started += 1
+        self.run.job_title = f"job {self._started} of {max(self._started, self._foreseen)}"
+        return self.launch(job, origins, folder)
 
     def launch(
         self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
@@ -115,12 +123,15 @@ class Cluster:
         self, branches: Sequence[Branch], streaming: bool
     ) -> tuple[Sequence[Branch], bool]:
         """The last piece of work, and whether it is too little to be worth a job of its own."""
+        self._foreseen = max(
+            self._foreseen, self._started + len(_jobs_behind(branches, self._results))
+        )
         if all(not origin.sample.input.sources for origin in steps.inputs_behind(branches)) and any(
             steps.inputs_behind(branches)
         ):
             return branches, True
         inputs, step = branches, branches[0].origin
-        if len(branches) == 1 and isinstance(step, Step) and step.shuffle.total:
+        if len(branches) == 1 and isinstance(step, Step) and _may_be_small(step):
             inputs = step.branches
             if any(isinstance(branch.origin, Step) for branch in inputs):
                 inputs = (Branch(self.keep(inputs)),)
@@ -136,7 +147,8 @@ class Cluster:
             return branches, False
         if streaming and len(branches) == 1 and inputs is branches and not branches[0].maps:
             return branches, True
-        return branches, self._size(inputs) < int(self.jobconf.get(DRIVER_BYTES, 16 * MB))
+        least = 16 * MB if streaming or REDUCERS not in self.jobconf else 0  # parts were asked for
+        return branches, self._size(inputs) < int(self.jobconf.get(DRIVER_BYTES, least))
 
     def _size(self, branches: Sequence[Branch]) -> int:
         origins: list[Any] = [branch.origin for branch in branches]
@@ -184,6 +196,7 @@ class Cluster:
         """Sample the sort keys in a job of its own, to give each reducer an equal range."""
         if reducers == 1:
             return None
+        self._foreseen += 1
         stride = max(self._size(inputs) // (200 * reducers), 1)
         sampling = Map(partial(_sample, shuffle.order, stride))
         job = ClusterJob([(*branch.maps, sampling) for branch in inputs], self.memory)
@@ -201,16 +214,35 @@ class Cluster:
         origins: list[Any] = [branch.origin for branch in inputs]
         try:
             try:
-                return self.launch(job, origins, folder)
+                return self._launch(job, origins, folder)
             except Doubtful as doubtful:
                 only_checking = ClusterJob([[Map(lambda _: ())] for _ in inputs], self.memory)
                 with suppress(Doubtful):
-                    self.launch(only_checking, origins, None)
+                    self._launch(only_checking, origins, None)
                 raise doubtful.error from None
         except SplitInsideRecord:
             self.driver.progress.say("some records span lines, so each file goes to a single task")
             self._unsplit.update(steps.inputs_behind(inputs))
-            return self.launch(job, origins, folder)
+            return self._launch(job, origins, folder)
+
+
+def _may_be_small(step: Step) -> bool:
+    """Whether it sorts, or takes all of one step's result to one reducer."""
+    (first, *others), shuffle = step.branches, step.shuffle
+    return shuffle.total or (
+        not shuffle.key and not others and not isinstance(first.origin, InputBlocks)
+    )
+
+
+def _jobs_behind(branches: Sequence[Branch], known: Container[Step]) -> set[Step]:
+    """The steps that are sure to need a job."""
+    found: set[Step] = set()
+    for step in (branch.origin for branch in branches):
+        if isinstance(step, Step) and step not in known:
+            is_first = not any(isinstance(branch.origin, Step | Kept) for branch in step.branches)
+            found |= _jobs_behind(step.branches, known)
+            found |= {step} if is_first or not _may_be_small(step) else set()
+    return found
 
 
 def _scheme(uri: str) -> str:

@@ -31,7 +31,7 @@ class HadoopRun(StreamingRun):
 
     @cached_property
     def _shell(self) -> HadoopShell:
-        return HadoopShell([*self.get_hadoop_bin(), "fs"])
+        return HadoopShell([*self.get_hadoop_bin(), "fs", *self.file_system_flags])
 
     def file_system(self, uri: str) -> HadoopShell:
         return self._shell
@@ -56,7 +56,7 @@ class HadoopRun(StreamingRun):
         command = self.hadoop_command(job)
         log.debug("> %s", command)
         said: deque[str] = deque(maxlen=400)
-        job_id = None
+        job_id, address = None, ""
         with subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
@@ -71,9 +71,18 @@ class HadoopRun(StreamingRun):
                     said.append(line.rstrip())
                     if found := re.search(r"Running job: (job_\d\w+)", line):
                         job_id = found[1]
+                        name = (
+                            job_id.replace("job_", "application_")
+                            if "local" not in job_id
+                            else job_id
+                        )
+                        self.progress.say(f"{self.job_title}: {name} {address}".rstrip())
+                    elif found := re.search(r"url to track the job: (\S+)", line):
+                        address = found[1]
                     elif found := re.search(r" map (\d+)% reduce (\d+)%", line):
                         done = int(found[1]) + int(found[2])
-                        self.progress.show(job_id or "job", done, 200 if job.reducer else 100)
+                        state = f"map {found[1]}%" + f", reduce {found[2]}%" * bool(job.reducer)
+                        self.progress.tell(self.job_title, state, done, 200 if job.reducer else 100)
             except BaseException:  # Ctrl-C must not leave the job running on the cluster
                 client.kill()
                 if job_id:

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from typing import IO, Any
 
@@ -12,6 +13,7 @@ import polars as pl
 from mrpatterns.core.flow.frames import from_bytes, size_of, to_bytes
 from mrpatterns.core.flow.steps import Map, Shuffle
 from mrpatterns.errors import PatternError
+from mrpatterns.formats.csv.delimited import Delimited
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.blocks import Block, at_least_one, coalesced
 from mrpatterns.formats.files.decoding import RECORD_LIMIT
@@ -138,16 +140,30 @@ def whole_files(
     return at_least_one(coalesced(blocks(), size), placed[0][0].layout)
 
 
+def may_start_in_quotes(source: Source, lines: IO[bytes], start: int) -> tuple[bool, IO[bytes]]:
+    """Whether a split's first line might be within a cell, and the same lines again.
+
+    It is not if no quote comes for longer than any record, or if the first can only open a cell.
+    """
+    if not (start and isinstance(layout := source.layout, Delimited) and layout.quoted):
+        return False, lines
+    head = lines.read(RECORD_LIMIT + 1)
+    first, ends = head.find(b'"'), (layout.delimiter + "\n").encode()
+    opens = (
+        first > 0 and head[first - 1] in ends and head[first + 1 : first + 2] not in ends + b'\r" '
+    )
+    is_sure = opens or (first < 0 and len(head) > RECORD_LIMIT)
+    return not is_sure, as_stream(chain([head], iter(partial(lines.read, MB), b"")))
+
+
 def lines_of_split(chunks: Iterator[bytes], start: int, length: int) -> IO[bytes]:
     """The lines that Hadoop would give a split, from the file's bytes onward from `start`."""
 
     def lines() -> Iterator[bytes]:
         stream, left = as_stream(chunks), length
-        while start and (
-            partial := stream.readline(RECORD_LIMIT)
-        ):  # the split before has this line
-            left -= len(partial)
-            if partial.endswith(b"\n"):
+        while start and (piece := stream.readline(RECORD_LIMIT)):  # the split before has this line
+            left -= len(piece)
+            if piece.endswith(b"\n"):
                 break
         while left > 0 and (chunk := stream.read(min(left, MB))):
             left -= len(chunk)

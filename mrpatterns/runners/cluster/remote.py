@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import IO
 
+from mrpatterns.core.flow.report import PULSE
 from mrpatterns.errors import DataError, UsageError
 from mrpatterns.formats.files.finding import (
     File,
@@ -32,6 +33,7 @@ def copies(files: Sequence[File], system: FileSystem, folder: str) -> Iterator[s
             left = file.size or 0
             while chunk := stream.read(min(left, CHUNK)):
                 left -= copy.write(chunk)
+                PULSE.beat()
         if left or (file is files[-1] and stream.read(1)):
             raise DataError(f"{file.label}, or a file beside it, changed while the job was running")
         yield path

@@ -17,12 +17,19 @@ from mrpatterns.runners.side_files import file_arguments
 class ClusterRun(Run):
     default_packages = "installed"
     least_reducers = 1
+    job_title = ""  # such as "job 2 of 5"
 
     def file_system(self, uri: str) -> FileSystem:
         raise NotImplementedError
 
     def make_access(self) -> FileAccess:
         return RemoteAccess(self.job.stdin, self.scratch, self.file_system)
+
+    @property
+    def file_system_flags(self) -> list[str]:
+        """The user's settings that our own calls of `hadoop fs` need too."""
+        jobconf = self.option("jobconf")
+        return [f"-D{name}={jobconf[name]}" for name in jobconf if name.startswith(("fs.", "dfs."))]
 
     @cached_property
     def bundle(self) -> str:

@@ -28,7 +28,7 @@ COMPILED = (
 )
 _PURE = ("mrpatterns", "mrjob", "cloudpickle")
 _OPTIONAL = re.compile(r";.*\bextra\b")
-_UNNEEDED = ("mrjob/examples/", "mrjob/tools/")
+_UNNEEDED = "mrjob/tools/"
 
 
 def bundle(job: object, folder: str) -> str:
@@ -128,6 +128,14 @@ def packages_archive(extra: Iterable[str]) -> str:
     from isal import igzip
 
     needed = distributions(extra).values()
+    if by_conda := [
+        each.name for each in needed if (each.read_text("INSTALLER") or "").strip() == "conda"
+    ]:
+        raise UsageError(
+            f"conda installed {', '.join(by_conda)} here, whose libraries cannot be "
+            "shipped. Pack the environment with conda-pack and add --packages ENV.tar.gz "
+            "--python-bin packages/bin/python, or launch from an environment that pip filled"
+        )
     files = [file for each in needed for file in each.files or () if file.parts[0] != ".."]
     contents = [(file.as_posix(), file.hash and file.hash.value) for file in files]
     identity = repr((contents, sys.version_info[:2], sysconfig.get_platform()))

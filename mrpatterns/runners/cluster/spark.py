@@ -13,14 +13,17 @@ import shutil
 import sys
 import tarfile
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, cast
 
 import polars as pl
 import pyspark
+from py4j.protocol import Py4JError  # type: ignore[import-untyped]
 from pyspark.accumulators import AddingAccumulatorParam
 
 from mrpatterns.core.flow.frames import from_bytes
@@ -40,6 +43,8 @@ from mrpatterns.runners.run import SPLIT_SIZE
 from mrpatterns.runners.shuffle.pile import MB
 from mrpatterns.runners.side_files import lay_out
 
+_FETCHED = 16 * MB  # at a time
+
 
 class SparkRun(ClusterRun):
     _owns_context = False
@@ -48,7 +53,9 @@ class SparkRun(ClusterRun):
         if not is_uri(uri):
             return FileSystem()
         hadoop = self.option("hadoop_bin") or ["hadoop"]
-        return S3() if uri.startswith("s3") else HadoopShell([*hadoop, "fs"])
+        return (
+            S3() if uri.startswith("s3") else HadoopShell([*hadoop, "fs", *self.file_system_flags])
+        )
 
     def output_folder(self, name: str) -> str:
         if is_uri(name) and not name.startswith("file://"):
@@ -86,12 +93,23 @@ class SparkRun(ClusterRun):
         return f"mrpatterns-{uuid.uuid4().hex}"
 
     def _new_context(self) -> Any:
-        master = self.option("spark_master") or "local[*]"
-        python = "python{}.{}".format(*sys.version_info)
-        settings = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
-        if master.startswith("local"):  # nothing outside this machine has any business with it
+        own = {k: v for k, v in self.option("jobconf").items() if k.startswith("spark.")}
+        master = self.option("spark_master") or own.get("spark.master")
+        if (master or "").startswith("local"):
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-            os.environ.setdefault("SPARK_HOME", os.path.dirname(pyspark.__file__))
+        os.environ.setdefault("SPARK_HOME", os.path.dirname(pyspark.__file__))
+        settings = {"spark.ui.showConsoleProgress": "false"}
+        settings["spark.log.level"] = "WARN" if self.job.options.verbose else "OFF"
+        # Once Java is up, it knows what spark-submit and spark-defaults.conf say.
+        pyspark.SparkContext._ensure_initialized(
+            conf=pyspark.SparkConf().setAll([*(settings | own).items()])
+        )
+        master = master or pyspark.SparkConf().get("spark.master") or "local[*]"
+        python = "python{}.{}".format(*sys.version_info)
+        if master.startswith("local"):  # nothing outside this machine has any business with it
+            settings |= dict.fromkeys(
+                ("spark.driver.host", "spark.driver.bindAddress"), "127.0.0.1"
+            )
             settings["spark.ui.enabled"], python = "false", sys.executable
         if self.packages:
             settings["spark.archives"] = f"{self.packages}#{bootstrap.PACKAGES}"
@@ -99,8 +117,7 @@ class SparkRun(ClusterRun):
         os.environ["PYSPARK_PYTHON"] = given[0] if given else python
         environment = bootstrap.FRUGAL | self.option("cmdenv")
         settings |= {f"spark.executorEnv.{name}": value for name, value in environment.items()}
-        settings |= {k: v for k, v in self.option("jobconf").items() if k.startswith("spark.")}
-        conf = pyspark.SparkConf().setAll(list(settings.items()))
+        conf = pyspark.SparkConf().setAll([*(settings | own).items()])
         return pyspark.SparkContext(master, type(self.job).__name__, conf=conf)
 
     def close(self) -> None:
@@ -114,15 +131,27 @@ class _Payloads(Kept):
 
     on_cluster = True
 
-    def __init__(self, rdd: Any, size: int) -> None:
-        self.rdd, self._size = rdd, size
+    def __init__(self, rdd: Any, sizes: Sequence[int]) -> None:
+        self.rdd, self._sizes = rdd, sizes  # of its partitions
 
     @property
     def size(self) -> int:
-        return 3 * self._size  # they are compressed
+        return 3 * sum(self._sizes)  # they are compressed
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return map(from_bytes, self.rdd.toLocalIterator())
+        """The driver's heap gets a whole partition at once, so large ones are cut up first."""
+        try:
+            if max(self._sizes, default=0) <= _FETCHED:
+                yield from map(from_bytes, self.rdd.toLocalIterator())
+                return
+            firsts = [0, *accumulate(size // _FETCHED + 1 for size in self._sizes)]
+            pieces = self.rdd.mapPartitionsWithIndex(partial(spark_task.cut_up, firsts, _FETCHED))
+            for piece in pieces.partitionBy(firsts[-1], int).values().glom().toLocalIterator():
+                yield from (from_bytes(payload) for _, payload in sorted(piece))
+        except Py4JError as error:
+            raise PatternError(
+                f"Spark could not hand over the result: {str(error)[:2000]}"
+            ) from None
 
 
 class Spark(Cluster):
@@ -130,7 +159,7 @@ class Spark(Cluster):
 
     def upload(self, rows: Kept) -> Kept:
         items = list(payloads(rows))
-        return _Payloads(self.run.context.parallelize(items, len(items)), sum(map(len, items)))
+        return _Payloads(self.run.context.parallelize(items, len(items)), list(map(len, items)))
 
     def launch(
         self, job: ClusterJob, origins: Sequence[InputBlocks | Kept], folder: str | None
@@ -148,12 +177,39 @@ class Spark(Cluster):
                 rdd = rdd.partitionBy(job.reducers, int).values()
                 rdd = rdd.mapPartitionsWithIndex(partial(task, "reduce"))
             try:
-                size = rdd.persist(pyspark.StorageLevel.DISK_ONLY).map(len).sum()
+                with self._watched():
+                    stored = rdd.persist(pyspark.StorageLevel.DISK_ONLY)
+                    sizes = stored.map(len).glom().map(sum).collect()
             except Exception as error:
                 found = re.findall(spark_task.NOTE_MARK + r"([\w+/=]+)", str(error))
                 cause = notes.cause_of_failure(base64.b64decode(note).decode() for note in found)
                 raise cause or PatternError(f"the Spark job failed: {str(error)[:2000]}") from None
-        return _Payloads(rdd, size), notes.combined_report(said.value)
+        return _Payloads(rdd, sizes), notes.combined_report(said.value)
+
+    @contextlib.contextmanager
+    def _watched(self) -> Iterator[None]:
+        """Tell of the job's stages while it runs."""
+        context, progress, title = self.run.context, self.run.progress, self.run.job_title
+        progress.say(f"{title}: {context.applicationId} {context.uiWebUrl or ''}".rstrip())
+        tracker, is_over = context.statusTracker(), threading.Event()
+
+        def watch() -> None:
+            while not is_over.wait(0.5):
+                for stage in filter(
+                    None, map(tracker.getStageInfo, tracker.getActiveStageIds()[:1])
+                ):
+                    done, total = stage.numCompletedTasks, stage.numTasks
+                    progress.tell(
+                        title, f"stage {stage.stageId}, {100 * done // max(total, 1)}%", done, total
+                    )
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            watcher.join()
 
     def _items(self, branch: int, origin: InputBlocks | Kept) -> Any:
         """An RDD of (branch, payload or split)."""

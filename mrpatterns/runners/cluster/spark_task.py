@@ -17,7 +17,14 @@ from pyspark import SparkFiles
 from mrpatterns.core.flow.frames import from_bytes
 from mrpatterns.core.flow.report import reporting_to
 from mrpatterns.formats.files.blocks import Block
-from mrpatterns.runners.cluster.job import ClusterJob, Item, Placed, lines_of_split, whole_files
+from mrpatterns.runners.cluster.job import (
+    ClusterJob,
+    Item,
+    Placed,
+    lines_of_split,
+    may_start_in_quotes,
+    whole_files,
+)
 from mrpatterns.runners.cluster.notes import Note
 from mrpatterns.runners.filesystems import FileSystem
 
@@ -37,8 +44,8 @@ class Split:
         if self.length is None:
             return whole_files(self.files, self.system, size, folder)
         ((source, uri),) = self.files
-        note.doubtful = self.start > 0 and source.layout.multiline
         lines = lines_of_split(self.system.read([uri], self.start), self.start, self.length)
+        note.doubtful, lines = may_start_in_quotes(source, lines, self.start)
         return source.split_blocks(lines, self.start, size)
 
 
@@ -71,6 +78,16 @@ class Work:
             else:
                 blocks = pickle.loads(item[0]).blocks(size, note, folder)
                 yield from ((branch, block) for block in blocks)
+
+
+def cut_up(
+    firsts: Sequence[int], size: int, number: int, payloads: Iterable[bytes]
+) -> Iterator[Any]:
+    """A partition's payloads, each with the number of its piece and with its place."""
+    done = 0
+    for payload in payloads:
+        yield firsts[number] + done // size, (done, payload)
+        done += len(payload)
 
 
 def _anchor_imports() -> None:

@@ -58,6 +58,7 @@ class StreamingRun(ClusterRun):
     """What differs between the places that run streaming jobs."""
 
     used_cluster_scratch = False
+    ends_jobs_at_once = True  # when the launcher is interrupted
     input_room = 400_000  # the characters of a command line that may go to naming inputs
 
     def cluster_scratch(self) -> str:
@@ -170,7 +171,13 @@ class Streaming(Cluster):
         except BaseException as error:
             # Something else may have made the folder since the launch; EMR may not say so.
             ours = folder and is_uri(folder) and "already exists" not in str(error)
-            if folder and ours and not self.system.list(f"{folder}/{SUCCESS}"):
+            if (
+                folder
+                and ours
+                and not (isinstance(error, PatternError) or self.run.ends_jobs_at_once)
+            ):
+                self.run.progress.say(f"the job may still be writing, so {folder} is left as it is")
+            elif folder and ours and not self.system.list(f"{folder}/{SUCCESS}"):
                 self.system.remove(folder)
             raise
         return _Parts(self.system, plan.output), notes.combined_report(said.decode().splitlines())
@@ -182,7 +189,11 @@ class Streaming(Cluster):
 
     def _plan_file(self, plan: TaskPlan, notes_prefix: str) -> str:
         launcher: dict[str, Any] = {"polars": pl.__version__, "notes": notes_prefix}
-        launcher |= {**bootstrap.this_node(), "ships": self.run.ships}
+        launcher |= {
+            **bootstrap.this_node(),
+            "ships": self.run.ships,
+            "fs": self.run.file_system_flags,
+        }
         # Hadoop cuts a -cmdenv value at its first space.
         launcher["cmdenv"] = {n: v for n, v in self.run.option("cmdenv").items() if " " in v}
         handle, path = tempfile.mkstemp(dir=self.run.scratch(), prefix="plan-")

@@ -16,11 +16,18 @@ from typing import IO
 import polars as pl
 
 from mrpatterns.core.flow.frames import from_bytes
-from mrpatterns.core.flow.report import reporting_to
+from mrpatterns.core.flow.report import PULSE, reporting_to
 from mrpatterns.errors import PatternError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.runners.cluster import bootstrap
-from mrpatterns.runners.cluster.job import ClusterJob, Item, Placed, payloads, whole_files
+from mrpatterns.runners.cluster.job import (
+    ClusterJob,
+    Item,
+    Placed,
+    may_start_in_quotes,
+    payloads,
+    whole_files,
+)
 from mrpatterns.runners.cluster.notes import Note
 from mrpatterns.runners.pool import end_with_parent
 
@@ -82,8 +89,8 @@ def _items(plan: TaskPlan, stdin: IO[bytes], note: Note) -> Iterator[Item]:
     if path in plan.splits:
         start = int(os.environ["mapreduce_map_input_start"])
         source = plan.splits[path][0][1]
-        note.doubtful = start > 0 and source.layout.multiline
-        for block in source.split_blocks(stdin, start, size):
+        note.doubtful, lines = may_start_in_quotes(source, stdin, start)
+        for block in source.split_blocks(lines, start, size):
             for branch, same in plan.splits[path]:
                 yield branch, replace(block, spans=(replace(block.spans[0], number=same.number),))
     elif path in plan.tickets:
@@ -131,9 +138,12 @@ def _run(phase: str, plan: TaskPlan, stdin: IO[bytes], stdout: IO[bytes], note: 
 
 
 def _heartbeat() -> None:
+    """Only while work goes on, so that Hadoop's timeout still ends a task whose hook hangs."""
+    last = PULSE.reading
     while True:
-        time.sleep(30)
-        print("reporter:status:working", file=sys.stderr, flush=True)
+        time.sleep(min(int(os.environ.get("mapreduce_task_timeout", 0)) / 4000 or 30, 30))
+        if last != (last := PULSE.reading):
+            print("reporter:status:working", file=sys.stderr, flush=True)
 
 
 def main(phase: str, plan: bytes, notes: str) -> None:

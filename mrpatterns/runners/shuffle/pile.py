@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from mrpatterns.core.flow.frames import concat, from_bytes, size_of, to_bytes
+from mrpatterns.core.flow.report import PULSE
 from mrpatterns.core.flow.steps import Kept
 
 MB = 1 << 20
@@ -119,6 +120,7 @@ class Pile(Kept):
         return pile
 
     def add(self, frame: pl.DataFrame) -> None:
+        PULSE.beat()
         if frame.height:
             self.pieces.append(Piece(frame, self))
         else:
@@ -146,6 +148,7 @@ class Pile(Kept):
             yield run
 
     def load(self, run: list[Piece]) -> pl.DataFrame:
+        PULSE.beat()
         return concat(
             [*(piece.load() for piece in run), *([] if self.blank is None else [self.blank])]
         )
