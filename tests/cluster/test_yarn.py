@@ -1,7 +1,6 @@
 """HDFS and YARN, with nodes whose Python has no packages."""
 
 import gzip
-import os
 import random
 import re
 import shutil
@@ -294,10 +293,7 @@ def test_the_reducers_that_were_asked_for_write_the_parts(write):
 
 def test_file_system_settings_reach_our_own_calls(write):
     uri = put(write("a.txt", "a\n")).replace("hdfs://", "viewfs://table/linked", 1)
-    root = subprocess.check_output(
-        ["grep", "-rhoE", "hdfs://[a-z0-9.]+:[0-9]+", os.environ["HADOOP_CONF_DIR"]]
-    )
-    link = f"--jobconf=fs.viewfs.mounttable.table.link./linked={root.split()[0].decode()}/"
+    link = "--jobconf=fs.viewfs.mounttable.table.link./linked=hdfs://localhost:8020/"
     assert run("count", uri, link, *UNFORCED).lines == ["count", "1"]
 
 

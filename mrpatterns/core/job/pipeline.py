@@ -43,7 +43,7 @@ class Pipeline(Pattern):
         for stage in self.stages:
             if not (isinstance(stage, Stage) or (isclass(stage) and issubclass(stage, MRJob))):
                 raise UsageError(
-                    f"a stage is a pattern class, its .stage(...) or an MRJob class, not {stage!r:.80}"
+                    f"a stage is a pattern class, a Stage or an MRJob class, not {stage!r:.80}"
                 )
         stages = [stage if isinstance(stage, Stage) else Stage(stage, {}) for stage in self.stages]
         inherited = {"skip_bad": True} if self.skip_bad else {}

@@ -60,8 +60,8 @@ class EmrRun(StreamingRun):
         )
         if own != PYTHON and not is_arranged:
             raise UsageError(
-                f"EMR's nodes can install Python {PYTHON}, but this is {own}. Launch from {PYTHON}, "
-                f"or put {own} on the nodes with --bootstrap and name it with --python-bin"
+                f"EMR's nodes have Python {PYTHON}, but this is {own}. Launch from {PYTHON}, "
+                f"or put {own} there with --bootstrap and name it with --python-bin"
             )
         return super().make_engine()
 
