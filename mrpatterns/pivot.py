@@ -26,15 +26,17 @@ class Pivot(Aggregating):
 
     group_by: Value = group_by_setting("a row for each value of this")
     on: Value = setting(None, "a column for each value of this", value)
-    select: Any = setting("count(*)", "what each cell holds", as_given, "AGGREGATE")
+    select: Any = setting("count(*)", "what each cell holds", as_given, "AGGREGATE", commas=True)
 
     def flow(self, records: Records) -> Flow:
         if self.on is None:
             raise UsageError("name what gives the columns, with --on")
+        if len(self.select) != 1:
+            raise UsageError("a cell holds one value, so --select takes one formula here")
         rows, both = records.groups(self.group_by), records.groups([*self.group_by, self.on])
         on = list(both)[-1]
         summary = Summary(records, both, False, self.aggregators)
-        _, tree = summary.selected(self.select)
+        _, tree = summary.selected(self.select[0])
         table = records.following(
             summary.table(check=partial(_few_enough, on, both.labels[on], set()))
         )

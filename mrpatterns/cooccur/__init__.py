@@ -69,6 +69,8 @@ class Cooccur(WordPattern):
         if not self.key or self.item is None or self.window or self.text or self.stopwords:
             raise UsageError("give either --key and --item, or for words --window")
         keys, item = records.groups(self.key), records.key(self.item)
+        if item.type.kind == "nested":
+            raise UsageError(f"{item.label} holds lists or objects; start with `unnest ... then`")
         rows = records.read(**keys, item=item).map(pl.DataFrame.drop_nulls)
         baskets = partial(_in_baskets, list(keys), total)
         return rows.step(keys, stream=baskets, about="count the pairs in each basket"), item.type

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from mrpatterns import Flow, Keys, Pattern, Records, UsageError
-from mrpatterns.diff.cells import Side, compared_as, plainly
+from mrpatterns.diff.cells import Side, compared_as
 from mrpatterns.diff.changes import Changes
 from mrpatterns.settings import Value, second_input, setting, source, value
-from mrpatterns.toolkit import ColumnType, fold
+from mrpatterns.toolkit import ColumnType, fold, plainly
 
 
 @second_input("right")

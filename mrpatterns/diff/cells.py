@@ -6,41 +6,12 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from mrpatterns import Records
-from mrpatterns.toolkit import CODE, ColumnType, Layout, as_text
-
-_PLAIN = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]*)?$"
-
-
-def plainly(cells: pl.Series, type: ColumnType) -> pl.Series:
-    """Text that is equal where values are. No digit is rounded, and a misfit stays as it is."""
-    text = type.without_nulls(as_text(cells.alias("cell")))
-    if type.kind == "boolean":
-        return text.str.to_lowercase()
-    if type.kind not in ("number", "date") or cells.dtype.is_integer() or cells.dtype.is_temporal():
-        return text
-    if (
-        type.kind == "number"
-        and type.decimal != ","
-        and text.cast(pl.Int64, strict=False).cast(pl.String).equals(text)
-    ):
-        return text
-    values, _, bad = replace(type, claims=(), exact=True).parse(text)
-    stays = pl.repeat(False, len(text), eager=True) if bad is None else bad.fill_null(False)
-    if type.kind == "date":  # a value holds no more than microseconds
-        return text.zip_with(
-            stays | text.str.contains(r"\.\d{6}0*[1-9]").fill_null(False), as_text(values)
-        )
-    is_plain = text.str.contains(_PLAIN) & (
-        type.decimal != "," or ~text.str.contains(".", literal=True)
-    )
-    digits = text.str.replace(r"(\.[0-9]*[1-9])0+$|\.0*$", "${1}").replace("-0", "0")
-    stays |= (text.str.contains(CODE) | (text.str.len_bytes() > 20)).fill_null(False)
-    return digits.zip_with(is_plain.fill_null(False), text.zip_with(stays, as_text(values)))
+from mrpatterns.toolkit import ColumnType, Layout, plainly
 
 
 def compared_as(own: ColumnType, other: ColumnType) -> ColumnType:
     """A column that passes for text on one side alone is read as the other side's is."""
-    borrows = own.kind == "text" and other.kind in ("number", "date", "boolean")
+    borrows = own.kind == "text" and other.kind in ("number", "date", "boolean", "nested")
     return replace(other, json=False, nulls=own.nulls) if borrows else replace(own, json=False)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns import Flow, Pattern, Records, UsageError
+from mrpatterns import Flow, Keys, Pattern, Records, UsageError
 from mrpatterns.join.by_order import Inequality
 from mrpatterns.join.hot_keys import HotKeys
 from mrpatterns.join.strategy import AS_ASKED, HOWS, STRATEGIES, Strategy, choose
@@ -62,8 +62,7 @@ class Join(Pattern):
         self.plan.explain(f"strategy: {strategy.name} ({strategy.why})")
 
         on = [pl.lit("")] if self.how == "cross" else self.on  # a key that all records share
-        left_keys, right_keys = left.keys(on or self.left_on), right.keys(on or self.right_on)
-        matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
+        left_keys, right_keys = self._keys(left, right, on)matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
         self.plan.afterwards(matching.report)
         # Tag: beside its keys, each record is in a column that is named after its side.
         pairing = Pairing(left, right, self.on, self.how) if matching.makes_pairs else LeftOnly()
@@ -91,12 +90,13 @@ class Join(Pattern):
             return joined(pairing).narrowable(lambda columns: joined(pairing.only(columns)))
         return joined(pairing)
 
+    def _keys(self, left: Records, right: Records, on: Value) -> tuple[Keys, Keys]:
+        own, theirs = on or self.left_on, on or self.right_on
+        return left.keys_to_meet(own, (right, theirs)), right.keys_to_meet(theirs, (left, own))
+
     def _by_order(self, left: Records, right: Records) -> Flow:
         test = Inequality.of(left, right, self.asof or self.range or "", not self.asof, self.within)
-        left_keys, right_keys = (
-            left.keys(self.on or self.left_on),
-            right.keys(self.on or self.right_on),
-        )
+        left_keys, right_keys = self._keys(left, right, self.on)
         matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
         self.plan.afterwards(matching.report)
         pairing = Pairing(left, right, self.on, self.how)

@@ -33,6 +33,14 @@ class Inequality:
         if tree.op not in (("between",) if is_range else _COMPARISONS):
             usage = "--range 'VALUE between LOW and HIGH'" if is_range else "--asof 'LEFT >= RIGHT'"
             raise UsageError(f"cannot use {sql}: it is written {usage}")
+        if (
+            tree.args[0].op == "name"
+            and right.has(name := str(tree.args[0]))
+            and not left.has(name)
+        ):
+            raise UsageError(
+                f"cannot use {sql}: INPUT's value comes first, and {name} is --right's"
+            )
         value, bounds = left.typed(tree.args[0]), [right.typed(node) for node in tree.args[1:]]
         sides = [(left, value), *((right, bound) for bound in bounds)]
         kinds = {field.type.kind for records, field in sides if records.peek(field).count()}

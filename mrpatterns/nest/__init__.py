@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mrpatterns import Flow, Order, Pattern, Records, UsageError
+from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.nest.nesting import Nesting, tagged
 from mrpatterns.settings import Value, pair, second_input, setting, source, value
 from mrpatterns.toolkit import JsonLines
@@ -35,22 +35,24 @@ class Nest(Pattern):
             raise UsageError("name the children with --child NAME=PATH, and the key with --on")
         for name in dict(self.child).keys() & records.all_columns():
             raise UsageError(f"the parents already have a field {name!r}; rename the list")
-        keys = records.keys(self.on)
+        sides = {name: self._side(name) for name in dict(self.child)}
+        keys = records.keys_to_meet(self.on, *sides.values())
         rows, orders = tagged(records.read_as_json(**keys), None), {}
-        for name in dict(self.child):
-            children, orders[name] = self._children(name)
-            rows += tagged(children, name)
+        for name, (children, on) in sides.items():
+            own = children.keys_to_meet(on, (records, self.on), *sides.values())
+            by = children.sort_keys(self._for_list(name, self.order_by), name=f"{name} ")
+            rows += tagged(children.read_as_json(**own, **by), name)
+            orders[name] = by.order
         nesting = Nesting(list(keys), orders, records.bad_records())
         documents = rows.step(keys, stream=nesting.reduce, about="put children in their parents")
         return documents.sort(*keys.order, "record", optional=True).as_records(layout=JsonLines())
 
-    def _children(self, name: str) -> tuple[Flow, list[Order]]:
-        children = self.open([path for own, path in self.child if own == name], "child")
-        keys = children.keys(self._for_list(name, self.child_on) or self.on)
-        if len(keys) != len(self.on):
+    def _side(self, name: str) -> tuple[Records, Sequence[Any]]:
+        """One list's records, and their key."""
+        on = self._for_list(name, self.child_on) or self.on
+        if len(on) != len(self.on):
             raise UsageError("--on and --child-on need the same number of keys")
-        by = children.sort_keys(self._for_list(name, self.order_by), name=f"{name} ")
-        return children.read_as_json(**keys, **by), by.order
+        return self.open([path for own, path in self.child if own == name], "child"), on
 
     def _for_list(self, name: str, items: Sequence[Any]) -> list[Any]:
         """The items meant for one list or, if there are none, those meant for all."""

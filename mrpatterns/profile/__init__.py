@@ -13,7 +13,7 @@ from mrpatterns.measures import ApproximateDistinct
 from mrpatterns.profile.column import COMMONEST, ColumnProfile
 from mrpatterns.profile.fields import EACH, UNKNOWN, Profiles, of_json, of_objects, of_typed
 from mrpatterns.settings import Value, setting, value
-from mrpatterns.toolkit import ColumnType, Field, InputOptions
+from mrpatterns.toolkit import CODE, ColumnType, Field, InputOptions, as_text
 
 _COUNTS = dict.fromkeys(("count", "missing", "misfits", "distinct"), pl.Int64)
 _RESULT = {"column": pl.String, "type": pl.String, **_COUNTS, "min": pl.String, "max": pl.String}
@@ -56,7 +56,8 @@ class Profile(Pattern):
         )
         table = _finished(profiles.collect(), self.plan.counter(counter), first)
         self._name_the_estimates(table)
-        return self.plan.constant(table).as_table(default_layout=rows.form.default_layout)
+        layout = None if records.layout.typed else rows.form.default_layout  # it is for reading
+        return self.plan.constant(table).as_table(default_layout=layout)
 
     def _name_the_estimates(self, table: pl.DataFrame) -> None:
         for figure, least in (("distinct", ApproximateDistinct.KEPT), ("commonest", COMMONEST + 1)):
@@ -69,7 +70,12 @@ class Profile(Pattern):
 def _guess(records: Records, field: Field) -> ColumnType:
     """A column that the sample shows nothing of, or only JSON's own kinds, may yet be numbers."""
     type = replace(field.type, json=False, claims=())
-    is_blank = type.kind == "text" and not type.quoted and not records.peek(field).count()
+    first = as_text(records.peek(field), field.type).drop_nulls()
+    if type.kind == "number" and (type.quoted or first.str.contains(CODE).any()):
+        return type.as_kind("text")  # codes, such as 02134
+    if len(first) and not type.quoted and first.str.to_lowercase().is_in(["true", "false"]).all():
+        return type.as_kind("boolean")
+    is_blank = type.kind == "text" and not type.quoted and first.is_empty()
     if is_blank or (records.layout.open_ended and type.kind in ("nested", "boolean")):
         return replace(UNKNOWN, nulls=type.nulls)
     return type

@@ -42,9 +42,15 @@ class Inputs:
     def __init__(self, records: Records) -> None:
         self.typed, self.key = _shared(records.typed), _shared(records.key)
         self.computed, self.compared = _shared(records.computed), _shared(records.compared)
+        self._records = records
         self.number = _shared(records.number)
         has_decimals = records.layout.typed
         self.exact = _shared(partial(records.number, exact=True)) if has_decimals else self.number
+
+    def kind_of(self, node: Node) -> str | None:
+        """Of a lone column."""
+        column = self._records.column_of(node)
+        return column and self._records.type_of(column).kind
 
 
 def _shared(read: Callable[[Node], Field]) -> Callable[[Node], Field]:
@@ -72,6 +78,9 @@ def _plain(call: Call, inputs: Inputs, approx: bool, own: Mapping[str, Aggregato
     name, args = call.function, call.args
 
     def number(node: Node) -> Field:
+        if (kind := inputs.kind_of(node)) in ("date", "boolean"):
+            way_out = f"epoch({node})" if kind == "date" else f"{node}::int"
+            raise UsageError(f"cannot use {call.text}: {node} is no number, but {way_out} is")
         return (inputs.exact if name in ("sum", "avg", "mean") else inputs.number)(node)
 
     def of(read: Callable[[Node], Field], aggregator: Aggregator, count: int = 1) -> Aggregate:

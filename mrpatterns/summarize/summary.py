@@ -65,6 +65,10 @@ class Summary:
                 )
             return None
 
+        if results is not None and sql.strip().isdigit() and fold(sql) not in known:
+            raise UsageError(
+                f"columns go by name, not by position: {', '.join([*self._groups.labels.values(), *results])}"
+            )
         return known.get(fold(sql)) or rewritten(parsed(sql), replacement)
 
     def is_count(self, tree: Node) -> bool:

@@ -15,6 +15,8 @@ def split_apart(records: Records, field: str, separator: str) -> Flow:
     names = records.all_columns()
     if not separator or (field not in names and not records.is_shapeless):
         raise UsageError("--split needs a separator, and a --field that is one of the columns")
+    if records.type_of(field).kind == "nested":
+        raise UsageError(f"{field} is not text; a list needs no --split")
     columns = Keys([records.key(n) if n == field else records.cell(n) for n in names or [field]])
     own = list(columns)[names.index(field) if field in names else 0]
 

@@ -127,7 +127,7 @@ class Unnesting:
             except msgspec.ValidationError:
                 lists.append(())
         bad = documents.filter(pl.Series([each == () for each in lists], dtype=pl.Boolean))
-        self.bad_records.among(bad, f"{self.field} is not a list")
+        self.bad_records.among(bad, f"{self.field} is not a list (--split takes text apart)")
         return lists
 
 

@@ -49,9 +49,11 @@ class WindowFunctions:
 
     def column(self, call: Call) -> str:
         """The scan's column for this call."""
-        if call.function not in (*RANKS, *OFFSETS, *AGGREGATES) or call.distinct or call.order:
+        if call.function not in (*RANKS, *OFFSETS, *AGGREGATES):
             known = ", ".join([*RANKS, *OFFSETS, *AGGREGATES])
             raise UsageError(f"cannot use {call.text}: the window functions are {known}")
+        if call.distinct or call.order:
+            raise UsageError(f"cannot use {call.text}: a window takes no `distinct` or `order by`")
         if call.where and call.function not in AGGREGATES:
             raise UsageError(f"cannot use {call.text}: only an aggregate takes a filter")
         before, after = call.frame or (None, 0)

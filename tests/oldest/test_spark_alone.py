@@ -47,4 +47,4 @@ def test_the_master_of_spark_submit_and_of_its_defaults(write):
     done = subprocess.run(
         [submit, "--master", "local[5]", *job], env=env, capture_output=True, text=True
     )
-    assert "on local[5]" in done.stdout + done.stderr and "x,2" in done.stdout
+    assert "on local[5]" in done.stdout + done.stderr and "x\t2" in done.stdout

@@ -88,3 +88,9 @@ def test_a_key_that_repeats(write):
         "--key=k",
     )
     assert (result.status, "new side has several records with k = 1" in result.err) == (1, True)
+
+
+def test_objects_compare_by_content(write):
+    write("a.jsonl", '{"k":1,"v":{"a":["caf\\u00e9"],"b":1.0}}\n{"k":2,"v":{"a":[],"b":1}}\n')
+    write("b.jsonl", '{"k":1,"v":{"b":1, "a":["café"],"c":null}}\n{"k":2,"v":{"a":[],"b":"1"}}\n')
+    assert Diff.collect("a.jsonl", right="b.jsonl", key="k")["k"].to_list() == [2]

@@ -5,7 +5,7 @@ import pytest
 from commands import run
 from tables import TINY, assert_same, sales, saved, sql
 
-from mrpatterns import Join
+from mrpatterns import Join, Nest
 
 CASES = [
     ("inner", True, 300, {}),
@@ -86,3 +86,11 @@ def test_mistakes(write, options, message):
         "join", write("a.csv", "a\n1\n"), "--right", write("b.csv", "c,d\n1,2026-01-01\n"), *options
     )
     assert (result.status, message in result.err) == (2, True), result.err
+
+
+@pytest.mark.parametrize("key", ["at", "price"])
+def test_parquets_times_and_decimals_meet_their_text(write, key):
+    write("a.csv", "at,price\n2025-01-01 10:00:00,0.1\n2025-01-02 00:00:00,2.50\n")
+    rows = pl.read_csv("a.csv", try_parse_dates=True).cast({"price": pl.Decimal(9, 2)})
+    assert Join.collect("a.csv", right=rows, on=key).height == 2
+    assert Nest.collect(rows, child={"c": "a.csv"}, on=key)["c"].list.len().to_list() == [1, 1]

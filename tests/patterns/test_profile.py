@@ -65,3 +65,8 @@ def test_estimates_are_named_and_close(write):
     first = records("profile", path, SPLIT_SIZE(500_000))[0]
     assert first["distinct"] == pytest.approx(294_000, rel=0.025)
     assert first["commonest"] == "7"
+
+
+def test_codes_are_text_and_truths_are_boolean():
+    found = records("profile", stdin="zip,ok\n02134,true\n10001,False\n")
+    assert [(row["type"], row["mean"]) for row in found] == [("text", None), ("boolean", None)]

@@ -1,4 +1,5 @@
 import statistics
+from decimal import Decimal
 from fractions import Fraction
 
 import polars as pl
@@ -115,3 +116,10 @@ def test_estimates_are_close():
 def test_mistakes(select, message):
     result = run("summarize", "--select", select, stdin="a,b\n1,2\n")
     assert (result.status, message in result.err) == (2, True), result.err
+
+
+def test_formulas_of_decimals_stay_exact():
+    rows = pl.DataFrame({"price": [Decimal("0.10"), Decimal("0.20")], "qty": [3, 3]})
+    select = "sum(price * qty) as r, sum(price) filter (where qty > 0)"
+    found = Summarize.collect(rows, select=select, having="r >= 0.9")
+    assert found.rows() == [(Decimal("0.9"), Decimal("0.3"))]

@@ -23,7 +23,9 @@ class Call:
     def of(cls, node: Node) -> "Call":
         if node.op == "over":
             inner = cls.of(node.args[0])
-            return replace(inner, text=f"{inner.text} over {node.value}", frame=node.value)
+            return replace(
+                inner, text=f"{inner.text} over ({_frame_text(*node.value)})", frame=node.value
+            )
         if node.op == "filter" and len(node.args) == 2:
             return replace(cls.of(node.args[0]), text=str(node), where=node.args[1])
         args, keys = [arg for arg in node.args if arg.op != "*" or arg.args], []
@@ -47,6 +49,11 @@ class Call:
         if node.op != "literal" or type(node.value) not in kinds:
             raise FormulaError(f"cannot use {self.text}: {node} must be {what}")
         return node.value
+
+
+def _frame_text(before: int | None, after: int | None) -> str:
+    start, end = ("unbounded" if rows is None else rows for rows in (before, after))
+    return "" if before is after is None else f"rows between {start} preceding and {end} following"
 
 
 def parsed(text: str) -> Node:

@@ -128,6 +128,9 @@ class Formula:
 
     def _finished(self, x: Typed) -> tuple[Typed, pl.Expr | None]:
         """The value as the result needs it, and the cell that it was, which may be a code."""
+        has_decimals = self._is_exact and any(c.dtype == pl.Decimal for c in self.columns)
+        if self._result == "number" and x.kind == "fixed" and has_decimals:
+            return as_decimal(x), None
         if self._result in ("truth", "number"):
             return plain(coerced(x, self._result.replace("truth", "boolean"))), None
         if x.item and x.item.kind == "json":
@@ -137,11 +140,7 @@ class Formula:
             return by_the_clock(x), None
         if self._result == "any" and x.kind == "text":
             return to_rank(x), None
-        if (
-            x.kind == "fixed"
-            and self._is_exact
-            and any(c.dtype == pl.Decimal for c in self.columns)
-        ):
+        if x.kind == "fixed" and has_decimals:
             return as_decimal(x), None
         if x.kind not in NUMBERS or not (x.reread and x.column and x.column.dtype == pl.String):
             return plain(x), None

@@ -11,6 +11,7 @@ from mrpatterns.core.records.block import ParsedBlock
 from mrpatterns.formats.names import RECORD, ROW, unnamed
 from mrpatterns.formats.types import dates
 from mrpatterns.formats.types.columns import ColumnType, as_text
+from mrpatterns.formats.types.plain import plainly
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,13 @@ class Cell(Field):
 
     def __call__(self, block: ParsedBlock) -> pl.Series:
         return block.cells[self.raw[0]]
+
+
+class ByValue(Field):
+    """A column as a key that is equal where its values are, however they are spelled."""
+
+    def __call__(self, block: ParsedBlock) -> pl.Series:
+        return plainly(block.cells[self.raw[0]], self.type)
 
 
 class Column(Field):

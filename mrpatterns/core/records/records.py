@@ -18,7 +18,16 @@ from mrpatterns.core.flow.steps import Branch, InputBlocks
 from mrpatterns.core.formulas.tree import Node
 from mrpatterns.core.formulas.wording import split_alias, split_direction, star_in
 from mrpatterns.core.records.block import label_of
-from mrpatterns.core.records.fields import Cell, Column, Field, Random, Spelled, Tolerant, in_order
+from mrpatterns.core.records.fields import (
+    ByValue,
+    Cell,
+    Column,
+    Field,
+    Random,
+    Spelled,
+    Tolerant,
+    in_order,
+)
 from mrpatterns.core.records.hooks import Hook
 from mrpatterns.core.records.json_types import may_vary, settled
 from mrpatterns.core.records.reader import Reader
@@ -154,6 +163,23 @@ class Records:
     def keys(self, values: Sequence[Any]) -> Keys:
         """SQL may end in `as NAME`."""
         return Keys([self.key(self.named(value)) for value in values])
+
+    def keys_to_meet(self, values: Sequence[Any], *others: tuple["Records", Sequence[Any]]) -> Keys:
+        """As `keys`, for meeting other inputs' keys. Parquet's times and decimals have no text as
+        typed, so where any side has those, all sides go by value.
+        """
+        sides, keys = [(self, values), *others], [self.key(self.named(value)) for value in values]
+        for place, key in enumerate(keys):
+            dtypes = [side._dtype_of(own[place]) for side, own in sides]
+            if isinstance(key, Column) and any(
+                d in (pl.Datetime, pl.Date, pl.Decimal) or d.is_float() for d in dtypes
+            ):
+                keys[place] = ByValue(key.label, key.type, raw=key.columns)
+        return Keys(keys)
+
+    def _dtype_of(self, value: Any) -> pl.DataType:
+        column = self.column_of(value) if isinstance(value, str) and self.has(value) else None
+        return self._sample.dtype_of(column) if column and self.layout.typed else pl.String()
 
     def groups(self, values: Sequence[Any]) -> Keys:
         """As `keys`, for keys that meet only one another: Parquet's integers and dates stay so."""
