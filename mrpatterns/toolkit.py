@@ -37,6 +37,7 @@ from mrpatterns.formats.text import Text
 from mrpatterns.formats.types.columns import ColumnType, as_json, as_text
 from mrpatterns.formats.types.inference import native
 from mrpatterns.formats.types.numbers import CODE
+from mrpatterns.formats.types.plain import plainly
 from mrpatterns.formats.types.python import as_series
 
 __all__ = [
@@ -92,6 +93,7 @@ __all__ = [
     "names_in",
     "native",
     "parsed",
+    "plainly",
     "repeats",
     "rewritten",
     "side_by_side",

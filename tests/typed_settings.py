@@ -11,6 +11,7 @@ class Job(Pattern):
     names = setting(None, "some names", str, many=True)
 
 
-assert_type(Job().share, float)
-assert_type(Job().most, int | None)
-assert_type(Job().names, list[str])
+def check(job: Job) -> None:
+    assert_type(job.share, float)
+    assert_type(job.most, int | None)
+    assert_type(job.names, list[str])

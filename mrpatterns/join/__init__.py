@@ -62,7 +62,8 @@ class Join(Pattern):
         self.plan.explain(f"strategy: {strategy.name} ({strategy.why})")
 
         on = [pl.lit("")] if self.how == "cross" else self.on  # a key that all records share
-        left_keys, right_keys = self._keys(left, right, on)matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
+        left_keys, right_keys = self._keys(left, right, on)
+        matching = Matching(list(left_keys), self.how, f"join {self.plan.number()}: ")
         self.plan.afterwards(matching.report)
         # Tag: beside its keys, each record is in a column that is named after its side.
         pairing = Pairing(left, right, self.on, self.how) if matching.makes_pairs else LeftOnly()

@@ -66,9 +66,8 @@ class Summary:
             return None
 
         if results is not None and sql.strip().isdigit() and fold(sql) not in known:
-            raise UsageError(
-                f"columns go by name, not by position: {', '.join([*self._groups.labels.values(), *results])}"
-            )
+            names = ", ".join([*self._groups.labels.values(), *results])
+            raise UsageError(f"columns go by name, not by position: {names}")
         return known.get(fold(sql)) or rewritten(parsed(sql), replacement)
 
     def is_count(self, tree: Node) -> bool:

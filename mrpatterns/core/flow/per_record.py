@@ -11,7 +11,7 @@ from mrpatterns.core.flow.frames import without_sort_keys
 from mrpatterns.core.flow.report import PULSE
 from mrpatterns.core.flow.steps import Rows
 from mrpatterns.core.flow.tracebacks import user_traceback
-from mrpatterns.errors import HookError, PatternError, UsageError, excerpt
+from mrpatterns.errors import HookError, PatternError, UsageError, excerpt, suggestion
 from mrpatterns.formats.types.python import as_column
 
 Row = dict[str, Any]
@@ -67,7 +67,8 @@ def reducer(
 
     def reduce_rows(rows: Rows) -> Iterator[pl.DataFrame]:
         for frame in islice(rows, 1):
-            frame.select(key)  # a mistyped key fails here, with its name
+            for name in {*([key] if isinstance(key, str) else key)} - {*frame.columns}:
+                raise UsageError(f"the rows have no {name!r}.{suggestion(name, frame.columns)}")
         each = (
             row for frame in map(without_sort_keys, rows) for row in frame.iter_rows(named=True)
         )
