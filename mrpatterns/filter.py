@@ -18,10 +18,11 @@ class Filter(Pattern):
     limit: int | None = setting(None, "stop reading after this many records", whole_number(0))
 
     def flow(self, records: Records) -> Flow | Records:
-        if not self.select and self.limit is None:
+        limit = None if self.has_redeclared(Filter, "limit") else self.limit
+        if not self.select and limit is None:
             return records  # every pattern's input has been through --where already
         rows = self._selected(records) if self.select else records.unchanged()
-        return rows if self.limit is None else rows.head(self.limit)
+        return rows if limit is None else rows.head(limit)
 
     def _selected(self, records: Records) -> Flow:
         columns = records.selection(self.select)

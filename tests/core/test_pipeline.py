@@ -258,7 +258,7 @@ def test_mistakes(stages, message):
         chain(*stages).collect(SALES)
 
 
-def test_on_a_terminal_summaries_are_aligned_and_records_are_not():
+def test_on_a_terminal_summaries_and_records_are_aligned():
     class Terminal(io.BytesIO):
         def isatty(self):
             return True
@@ -268,7 +268,7 @@ def test_on_a_terminal_summaries_are_aligned_and_records_are_not():
         job.run_job()
         return job.stdout.getvalue().decode().splitlines()[0]
 
-    assert shown(TopN.stage(by="n")) == "name,n"
+    assert shown(TopN.stage(by="n")) == "name  n"
     assert shown(Count.stage(group_by="name"), TopN.stage(by="count")) == "name  count"
 
 

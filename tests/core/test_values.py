@@ -101,7 +101,7 @@ def test_now_is_one_moment_in_every_batch(write):
         ("--by", "(a", "a bracket is never closed"),
         ("--by", "a) from self union select (1", "closes a bracket that it did not open"),
         ("--by", "nope(a)", "unsupported function 'nope'"),
-        ("--by", "a desc", "it takes no alias or direction"),
+        ("--where", "a desc", "it takes no alias or direction"),
         ("--by", "a as b", "it takes no alias or direction"),
         ("--where", "a = 'x", "a quote is never closed"),
         ("--where", "a + 1", "it gives number, not true or false"),

@@ -272,7 +272,7 @@ def _frame(window: exp.Window) -> tuple[int | None, int | None]:
     """How many rows before and after its own; None for all of them."""
     if any(window.args.get(name) for name in ("partition_by", "order", "alias")):
         raise FormulaError(
-            f"{NOT_PER_RECORD}. The window pattern has those, and takes -g and --order-by for `over`"
+            f"{NOT_PER_RECORD}. In `window`, -g and --order-by stand for those parts of `over`"
         )
     if not (spec := window.args.get("spec")):
         return None, None

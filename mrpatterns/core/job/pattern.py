@@ -97,6 +97,10 @@ class Pattern(Job, CommonSettings):
         records = self.plan.open([settings.source(item) for item in _listed(sources)], given)
         return records.where(getattr(self, f"{prefix}_where") if prefix else None)
 
+    def has_redeclared(self, pattern: type, name: str) -> bool:
+        """Whether a subclass has a setting of its own under the name of one of `pattern`'s."""
+        return settings.declared(type(self))[name] is not settings.declared(pattern)[name]
+
     def say(self, message: str) -> None:
         """Tell the user, on stderr, of something that was chosen for them."""
         self.plan.say(message)
