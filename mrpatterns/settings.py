@@ -1,16 +1,16 @@
 """The names for declaring a pattern's options. `mrpatterns` itself has each too."""
 
 from mrpatterns.core.job.common import Value, group_by_setting, second_input
-from mrpatterns.core.job.settings import (
+from mrpatterns.core.job.parsers import (
     duration,
     number_between,
     one_of,
     pair,
-    setting,
     source,
     value,
     whole_number,
 )
+from mrpatterns.core.job.settings import setting
 
 __all__ = [
     "Value", "duration",

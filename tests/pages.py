@@ -24,7 +24,8 @@ from pathlib import Path
 
 import mrpatterns
 from mrpatterns.core.formulas.functions import SECTIONS
-from mrpatterns.core.job.settings import declared, switch
+from mrpatterns.core.job.parsers import switch
+from mrpatterns.core.job.settings import declared
 
 ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^(```(console|python)\n)(.*?)^```$", re.M | re.S)

@@ -198,10 +198,10 @@ def test_a_broken_read_resumes(aws, monkeypatch):
     s3.put_object(Bucket="bucket", Key="a", Body=content)
     read = StreamingBody.read
 
-    def breaking(body, size=None):
+    def breaking(body, amt=None):
         if next(reads) % 2:
             raise ResponseStreamingError(error="reset")
-        return read(body, size)
+        return read(body, amt)
 
     monkeypatch.setattr(StreamingBody, "read", breaking)
     assert b"".join(S3(s3).read(["s3://bucket/a"])) == content

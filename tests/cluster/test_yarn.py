@@ -277,10 +277,10 @@ def test_a_small_answer_takes_one_job(write, command):
 
 
 def test_a_bad_record_in_a_later_split_fails_in_the_first_job(write):
-    write("a.csv", "a,n\n" + '"x",1\n' * 30_000 + '"y",abc\n')
-    splits = "--jobconf=mapreduce.job.maps=3"
+    write("a.csv", "a,n\n" + '"x",1\n' * 300_000 + '"y",abc\n')
+    splits = "--jobconf=dfs.blocksize=1048576"
     found = run("stats", "a.csv", "--value=n", splits, *UNFORCED)
-    assert "'abc' in column n" in found.err and "line 30002" not in found.err
+    assert "'abc' in column n" in found.err and "a.csv, line" not in found.err
     assert jobs_in(found) == 1
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from mrpatterns.core.job.settings import Setting, one_of, pair, setting, size, switch, value
+from mrpatterns.core.job.parsers import one_of, pair, size, switch, value
+from mrpatterns.core.job.settings import Setting, setting
 from mrpatterns.formats.detection.detector import FORMATS
 from mrpatterns.formats.options import DECLARED_KINDS, InputOptions
 from mrpatterns.formats.output.writing import OUTPUT_FORMATS

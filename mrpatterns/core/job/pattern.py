@@ -11,7 +11,7 @@ import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.report import tally
-from mrpatterns.core.job import command_line, mrsteps, settings
+from mrpatterns.core.job import command_line, mrsteps, parsers, settings
 from mrpatterns.core.job.common import CommonSettings
 from mrpatterns.core.job.mrjob_base import Job, as_flags
 from mrpatterns.core.job.plan import Plan
@@ -84,7 +84,7 @@ class Pattern(Job, CommonSettings):
         """Take these paths, frames or lists of dicts in place of the command line's inputs."""
         if not inputs:
             raise UsageError("there is no input")
-        self.inputs = [settings.source(item) for source in inputs for item in _listed(source)]
+        self.inputs = [parsers.source(item) for source in inputs for item in _listed(source)]
 
     @classmethod
     def stage(cls, **given: Any) -> Stage:
@@ -94,7 +94,7 @@ class Pattern(Job, CommonSettings):
         """Another input. `prefix` picks the settings declared with `second_input`."""
         given = self.input_options(prefix) if prefix else InputOptions(skip_bad=self.skip_bad)
         given = replace(given, **{"named": self._named(), **options})
-        records = self.plan.open([settings.source(item) for item in _listed(sources)], given)
+        records = self.plan.open([parsers.source(item) for item in _listed(sources)], given)
         return records.where(getattr(self, f"{prefix}_where") if prefix else None)
 
     def has_redeclared(self, pattern: type, name: str) -> bool:
@@ -113,7 +113,7 @@ class Pattern(Job, CommonSettings):
         """The columns that the command names; a first row that has one of them is a header."""
         yield from dict(self.type)
         for name, declaration in settings.declared(type(self)).items():
-            if declaration.parse is settings.value:
+            if declaration.parse is parsers.value:
                 yield from names_in(getattr(self, name))
 
     def _named(self) -> frozenset[str]:

@@ -71,11 +71,7 @@ class HadoopRun(StreamingRun):
                     said.append(line.rstrip())
                     if found := re.search(r"Running job: (job_\d\w+)", line):
                         job_id = found[1]
-                        name = (
-                            job_id.replace("job_", "application_")
-                            if "local" not in job_id
-                            else job_id
-                        )
+                        name = job_id.replace("job_", "application_")
                         self.progress.say(f"{self.job_title}: {name} {address}".rstrip())
                     elif found := re.search(r"url to track the job: (\S+)", line):
                         address = found[1]
