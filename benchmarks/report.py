@@ -47,13 +47,14 @@ def table(runs, size, columns):
         if own:
             ours = own[0]["command"]
             cells = [f"{ratios[who][name]:.2f}" if name in ratios[who] else "" for who in columns]
-            rows.append([name, f"{ours['seconds']:.2f}", f"{ours['MB']:.0f}", *cells])
-    for title, names in (("the patterns", PATTERNS), ("all cases", CASES)):
+            main = f"{ours['main share']:.0%}" if "main share" in ours else ""
+            rows.append([name, f"{ours['seconds']:.2f}", f"{ours['MB']:.0f}", main, *cells])
+    for title, names in (("the patterns above", PATTERNS), ("all above", CASES)):
         chosen = ([r for name, r in ratios[who].items() if name in names] for who in columns)
         means = [f"**{statistics.geometric_mean(each):.2f}**" if each else "" for each in chosen]
-        if rows and rows[-1][3:] != means:
-            rows.append([f"**geometric mean, {title}**", "", "", *means])
-    heading = ["case", "seconds", "MB", *(TITLES.get(who, who) for who in columns)]
+        if rows and rows[-1][4:] != means:
+            rows.append([f"**geometric mean, {title}**", "", "", "", *means])
+    heading = ["case", "seconds", "MB", "main thread", *(TITLES.get(who, who) for who in columns)]
     rule = ["---", *["--:"] * (len(heading) - 1)]
     return "\n".join("| " + " | ".join(row) + " |" for row in (heading, rule, *rows))
 
