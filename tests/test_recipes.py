@@ -254,7 +254,7 @@ def test_pagerank(graph):
 
 
 def test_connected_components(data):
-    roles = pl.read_csv(data / "graph/actors.csv").select(source="person", target="movie").head(90)
+    roles = pl.read_csv(data / "graph/actors.csv").select(source="person", target="movie")[::9]
     groups = list(nx.connected_components(nx.Graph(roles.rows())))
     found = recipe("connected_components").collect(roles)
     assert len(groups) > 1
