@@ -37,7 +37,7 @@ def bundle(job: object, folder: str) -> str:
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("__main__.py", f"from {__package__}.bootstrap import main\nmain()\n")
         for name in (*_PURE, *_user_modules(job)):
-            for inside, source in _sources(name):
+            for inside, source in dict(_sources(name)).items():
                 if inside.startswith(_UNNEEDED):
                     continue
                 archive.write(source, inside)
