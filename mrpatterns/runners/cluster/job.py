@@ -150,7 +150,9 @@ def may_start_in_quotes(source: Source, lines: IO[bytes], start: int) -> tuple[b
     head = lines.read(RECORD_LIMIT + 1)
     first, ends = head.find(b'"'), (layout.delimiter + "\n").encode()
     opens = (
-        first > 0 and head[first - 1] in ends and head[first + 1 : first + 2] not in ends + b'\r" '
+        first >= 0
+        and head[max(first - 1, 0) : first] in ends
+        and head[first + 1 : first + 2] not in ends + b'\r" '
     )
     is_sure = opens or (first < 0 and len(head) > RECORD_LIMIT)
     return not is_sure, as_stream(chain([head], iter(partial(lines.read, MB), b"")))
