@@ -1,5 +1,6 @@
 """Joins on an inequality. Both sides are sorted together, and a reducer sweeps along them once."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,7 +24,7 @@ class Inequality:
     op: str
     value: Field
     bounds: Sequence[Field]
-    within: timedelta | None = None
+    within: float | None = None  # for dates, in seconds
 
     @classmethod
     def of(
@@ -50,8 +51,9 @@ class Inequality:
             return cls(tree.op, value, bounds)
         if "text" in kinds:
             raise UsageError("--within needs dates or numbers")
-        try:
-            length = duration(within)
+        try:  # a length of time has no digits below its microseconds
+            is_number = "date" not in kinds and re.fullmatch(r"\d+(\.\d+)?", str(within))
+            length = float(within) if is_number else duration(within).total_seconds()
         except ValueError as error:
             raise UsageError(f"--within: {error}") from None
         return cls(tree.op, value, bounds, length)
@@ -85,7 +87,7 @@ class Inequality:
         if self.within is not None and rows["then"].count():
             apart = (rows["at"] - rows["then"]).abs()
             is_near &= apart <= (
-                self.within if apart.dtype == pl.Duration else self.within.total_seconds()
+                timedelta(seconds=self.within) if apart.dtype == pl.Duration else self.within
             )
         pairs = rows.with_columns(right=pl.when(is_near).then("right"))
         return matching.kept(pairs, pairs["right"].count())

@@ -94,3 +94,9 @@ def test_parquets_times_and_decimals_meet_their_text(write, key):
     rows = pl.read_csv("a.csv", try_parse_dates=True).cast({"price": pl.Decimal(9, 2)})
     assert Join.collect("a.csv", right=rows, on=key).height == 2
     assert Nest.collect(rows, child={"c": "a.csv"}, on=key)["c"].list.len().to_list() == [1, 1]
+
+
+@pytest.mark.parametrize(("within", "count"), [("0.0000003", 1), ("0.0000001", 0), ("9" * 16, 1)])
+def test_a_distance_between_numbers_keeps_its_digits(within, count):
+    found = Join.collect([{"a": 2e-7}], right=[{"b": 0.0}], asof="a >= b", within=within)
+    assert found.height == count
