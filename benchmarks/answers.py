@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.case import columns_of
 from benchmarks.cases import CASES
 
 
@@ -50,8 +51,9 @@ def summary(case, folder, header):
         number = column.cast(pl.Float64, strict=False)
         totals.append(pl.coalesce(number, column.hash() % 1000).sum())
     if case.check == "ordered":
-        price = pl.col("price") if case.output != "csv" else pl.nth(4)
-        totals.append((price.cast(pl.Float64).diff() < 0).sum())
+        name = case.option("--by")
+        key = pl.nth(list(columns_of(case.input)).index(name))
+        totals.append((key.cast(pl.Float64).diff() < 0).sum())
     found = rows.select(total.alias(str(n)) for n, total in enumerate(totals)).collect().row(0)
     return found if found[0] else [0]
 

@@ -4,48 +4,11 @@ In the SQL, `t` is the input and `r` the second one. `spark` and `daft` are give
 dialects differ, and plans.py has the same questions for Polars. A peer with "" is not asked.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-SALES = "id bigint, day date, store string, customer bigint, price double, qty int, payment string"
-SCHEMAS = {
-    **dict.fromkeys(("sales", "sales-files", "hot", "some-quoted", "revised"), SALES),
-    "wide": SALES + "".join(f", x{n} int" for n in range(93)),
-    "quoted": SALES + ", review string",
-    "customers": "customer bigint, name string, city string",
-    "edges": "source bigint, target bigint",
-    **dict.fromkeys(("posts", "pages"), "id bigint, body string"),
-    "orders": "id bigint, day date, customer bigint, items ITEMS",
-    "prices": "store string, since date, rate double",
-    "bands": "low bigint, high bigint, band string",
-    "keys": "customer bigint",
-    **dict.fromkeys(("text", "cyrillic", "access"), "line string"),
-}
-
-
-def columns_of(name):
-    """The SQL type of each column of an input."""
-    return dict(column.split(" ", 1) for column in SCHEMAS[name.split(".")[0]].split(", "))
-
-
-@dataclass(frozen=True)
-class Case:
-    command: str  # {r} is the second input, and {out} a folder to write in
-    input: str
-    duckdb: str
-    spark: str | None = None
-    second: str | None = None
-    mrjob: str | None = None  # a class in by_hand.py
-    tool: str | None = None  # a shell command that reads {t}
-    plan: str | None = None  # a function in plans.py, if not the one named after the pattern
-    daft: str | None = None
-    output: str = "csv"
-    check: str = "same"  # or "ordered"; "about" if it is random; "rows" if peers give other columns
-
-    @property
-    def pattern(self):
-        return self.command.split()[0]
-
+from benchmarks.case import Case, columns_of
+from benchmarks.events import EVENT_CASES
 
 STATS = "stats --value price -g store --measures count,sum,min,max,mean,stddev"
 STATS_SQL = (
@@ -388,7 +351,7 @@ CONVERSIONS = {
     for target, written in FORMATS.items()
     if source != target
 }
-CASES = PATTERNS | SHAPES | OTHER_FORMATS | CONVERSIONS
+CASES = PATTERNS | SHAPES | OTHER_FORMATS | CONVERSIONS | EVENT_CASES
 # A cross-section of the formats and the kinds of work, for --quick.
 QUICK = [
     *("filter", "topn", "count", "stats", "histogram", "urlcount", "wordcount", "distinct"),

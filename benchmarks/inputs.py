@@ -119,7 +119,45 @@ def edges(start, rows, size):
     return pl.DataFrame({"source": chance.integers(0, pages, rows), "target": targets})
 
 
+@functools.cache
+def devices(size):
+    """Text keys of 16 hexadecimal digits, which a seed of their own makes the same in each file."""
+    numbers = np.random.default_rng(2).integers(2**60, 2**63, max(size // 3000, 10))
+    return pl.Series("device", [f"{number:x}" for number in numbers])
+
+
+def events(start, rows, size):
+    """Unlike `sales`: skewed text keys, timestamps, missing and negative numbers, and free text."""
+    seconds = 1_750_000_000 + chance.integers(0, 30 * 86_400, rows)
+    is_known = pl.Series(chance.random(rows) > 0.05)
+    return pl.DataFrame(
+        {
+            "event": "e-" + pl.Series(np.arange(start, start + rows) * 7919 % 10**9).cast(str),
+            "seen": pl.from_epoch(pl.Series(seconds)).dt.strftime("%F %T"),
+            "device": zipf(devices(size), rows),
+            "city": zipf(vocabulary("aeiouéñlmnrst").tail(3000).str.to_titlecase(), rows),
+            "kind": zipf(
+                pl.Series(["view", "click", "search", "cart", "buy", "rate", "quit"]), rows
+            ),
+            "delay": pl.Series(chance.normal(40, 60, rows).round(3)).set(~is_known, None),
+            "bytes": chance.lognormal(8, 2, rows).astype(np.int64),
+            "ok": chance.random(rows) < 0.9,
+            "tags": zipf(vocabulary("abcdef").head(300), 3 * rows).reshape((rows, 3)).arr.join(";"),
+            "note": sentences(rows, 6),
+        }
+    )
+
+
+def events_later(start, rows, size):
+    """`events` again, from the same draws, with one record in fifty changed and a few gone."""
+    place = pl.int_range(pl.len())
+    changed = events(start, rows, size).with_columns(pl.col("bytes") + (place % 50 == 0))
+    return changed.filter(place % 1000 != 1)
+
+
 MAKERS = {
+    "events": events,
+    "events-later": events_later,
     "sales": sales,
     "sales-files": sales,
     "revised": revised,
@@ -170,16 +208,24 @@ def write(name, size, path):
         low = ids.gather_every(10)
         pl.DataFrame({"low": low, "high": low + 9, "band": "b" + low.cast(str)}).write_csv(path)
         return
+    if name == "devices.csv":
+        known = devices(size).to_frame()
+        maker = pick([f"Maker {n}, Inc." for n in range(40)], known.height)
+        known.with_columns(maker=maker, year=chance.integers(2010, 2026, known.height)).write_csv(
+            path
+        )
+        return
+    if name == "watched.txt":
+        devices(size).tail(-5).gather_every(7).to_frame().write_csv(path, include_header=False)
+        return
     if name == "keys.txt":
         ids.gather_every(20).to_frame().write_csv(path, include_header=False)
         return
     make = MAKERS[name.split(".")[0]]
     # A Parquet file has the rows that so many bytes of text would.
     as_text = name.replace("orders.parquet", "orders.jsonl")
-    row_size = (
-        len(encoded((sales if make is revised else make)(size // 100, 1000, size), as_text, False))
-        / 1000
-    )
+    original = {revised: sales, events_later: events}.get(make, make)
+    row_size = len(encoded(original(size // 100, 1000, size), as_text, False)) / 1000
     pieces = min(5000, size // 1000) if name == "sales-files" else size // 20_000_000 + 1
     rows = max(int(size / pieces / row_size), 2)
     if name == "sales-files":

@@ -7,7 +7,8 @@ import sys
 import time
 from itertools import chain
 
-from benchmarks.cases import CASES, columns_of
+from benchmarks.case import columns_of
+from benchmarks.cases import CASES
 
 
 def tables(case, folder):
@@ -41,7 +42,11 @@ def duckdb(case, folder, out):
         "json": "format json",
         "parquet": "format parquet",
     }[case.output]
-    how += ", partition_by store, write_partition_columns" * (case.pattern == "partition")
+    how += (
+        f", partition_by {case.option('--by')}, write_partition_columns"
+        if case.pattern == "partition"
+        else ""
+    )
     connection.execute(f"copy ({case.duckdb}) to '{out}/result' ({how})")
 
 

@@ -12,11 +12,13 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.cases import CASES, QUICK
+from benchmarks.events import EVENT_CASES
 from benchmarks.timing import DATA, SIZES, Failure, answer, check, input_path, module, timed
 
-OURS = ("command", "hook", "collect", "pipe", "one core")
+OURS = ("command", "hook", "collect", "then", "pipe", "one core")
 PEERS = ("duckdb", "polars", "daft", "spark", "mrjob", "tool", "datasketch")
 HOOKED = {"edges": "source", "posts": "id", "orders": "id", "pages": "id"}
+HOOKED |= {"events": "bytes", "devices": "year", "customers": "customer"}
 IMPORTS = "import mrjob.job, polars, pyarrow, numpy"
 
 
@@ -31,7 +33,11 @@ def command_for(who, name, size, out):
     if "then" in options and who in ("hook", "collect"):
         return None
     column = "line" if main.suffix in (".txt", ".log") else HOOKED.get(main.stem, "price")
-    column = "customer" if pattern == "nest" else column
+    if who == "then" and "then" not in options:
+        passes_all = "length(line) > 0" if column == "line" else f"{column} >= 0"
+        return module(
+            "mrpatterns", "filter", main, "--where", passes_all, "then", pattern, *options
+        )
     if who in ("hook", "collect") and (who, pattern) != ("collect", "partition"):
         return module("benchmarks.interfaces", who, column, pattern, main, *options)
     if who == "pipe" and main.is_file() and main.suffix != ".gz":
@@ -39,7 +45,7 @@ def command_for(who, name, size, out):
         return ["sh", "-c", f"cat {shlex.quote(str(main))} | {piped}"]
     peer = module("benchmarks.peers", who, name, first.parent, out)
     questions = {"duckdb": case.duckdb, "polars": case.plan, "spark": case.spark}
-    if questions.get(who, "") != "" or (who, pattern) == ("datasketch", "similar"):
+    if questions.get(who, "") != "" or (who, name) == ("datasketch", "similar"):
         return peer
     if who == "daft" and case.daft != "":
         return [Path(__file__).parents[1] / ".venv-daft/bin/python", *peer[1:]]
@@ -115,6 +121,12 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--save", type=Path, help="add the figures to this JSON Lines file")
     parser.add_argument("--quick", action="store_true", help="24 cases at 1 GB, beside three peers")
+    parser.add_argument(
+        "--events", action="store_true", help="every pattern and interface, on events"
+    )
+    if "--events" in sys.argv:
+        interfaces = ["duckdb", *OURS[1:-1]]
+        parser.set_defaults(cases=EVENT_CASES, sizes=["300MB"], beside=interfaces, repeats=1)
     if "--quick" in sys.argv:
         parser.set_defaults(cases=QUICK, sizes=["1GB"], beside=PEERS[:3], repeats=1)
     options, failures = parser.parse_args(), 0

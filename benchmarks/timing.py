@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.cases import CASES
 
 DATA = Path(os.environ.get("BENCH_DATA", Path(__file__).parent / "data")).absolute()
-SIZES = {"10KB": 10**4, "100MB": 10**8, "1GB": 10**9}
+SIZES = {"10KB": 10**4, "100MB": 10**8, "300MB": 3 * 10**8, "1GB": 10**9}
 
 
 class Failure(Exception):
