@@ -103,7 +103,8 @@ _CASES = [
     case(
         "nest {r} --child events={t} --on device --order-by seen --child-where 'not ok'",
         "select r.*, coalesce(events, []) events from r left join (select device, "
-        "list(t order by seen) events from t where not ok group by device) using (device) order by device",
+        "list(t order by seen) events from t where not ok group by device) "
+        "using (device) order by device",
         second="devices.csv",
         output="json",
     ),

@@ -30,7 +30,7 @@ from mrpatterns.formats.lines import (
     only_utf8,
     split_lines,
 )
-from mrpatterns.formats.names import RECORD, ROW, unnamed
+from mrpatterns.formats.names import RECORD, ROW, frame_of, unnamed
 from mrpatterns.formats.options import InputOptions
 
 _ESCAPED = "a backslash seems to escape a quote, as Spark writes it; if so, add --escape '\\'"
@@ -89,59 +89,87 @@ class Delimited(Layout):
         if self.escape:
             standard = without_escapes(data, self.delimiter, self.escape)
             return replace(self, escape=None).read(standard, lines, columns, whole, reject)
-        frame = self._read_lines(data, lines, columns, whole)
+        frame = self._read_regular(data, lines, columns, whole)
         if frame is None and self.numbers:
-            frame = self.with_numbers({})._read_lines(data, lines, columns, whole)
+            frame = self.with_numbers({})._read_regular(data, lines, columns, whole)
         if frame is None:
             frame = self._read_records(data, columns, reject)
         return frame[[ROW, *columns, RECORD] if whole else [ROW, *columns]]
 
-    def _read_lines(
+    def _read_regular(
         self, data: bytes, lines: int, columns: Sequence[str], whole: bool
     ) -> pl.DataFrame | None:
-        """The usual block, in which every line is one good record; None for any other."""
+        """The usual block, which has nothing but good records; None for any other."""
         if not data or (self.comment and self.comment.encode() in data):
             return None
         if self.spaced or (b"\\" in data and b'\\"' in data):
             return None
         if b"\r" in data and count(data, b"\r") != data.count(b"\r\n"):
             return None
-        records = None
+        if misleads_polars(data):
+            return None
         try:
-            if (self.quoted and b'"' in data) or misleads_polars(data):
-                start = data[: data.find(b"\n") + 1]  # where cells span lines, most often it does
-                if self.boundary(start) < len(start) or self.boundary(data) < len(data):
-                    return None
-                if not data.isascii() or self.delimiter == "\t":
-                    records = split_lines(data)  # which proves all of it UTF-8
-                    if self._quotes_are_text(records).any():
-                        return None
-                cells = self._parser.with_arrow(data, [*columns, self.columns[-1]], [])
-            elif count(data, self.delimiter.encode()) == lines * (len(self.columns) - 1):
-                cells = self._parser.with_polars(data, [*columns, self.columns[-1]], self.numbers)
-            else:
-                return None
-            if cells.height != lines:
-                return None
-            # Only a row with nothing in its last cell can be short or blank. And if none is short,
-            # the count of delimiters shows that none is long.
-            last = unnamed(cells[self.columns[-1]])
-            doubtful = last.is_null()
-            if last.dtype == pl.String:
-                doubtful |= last < "!"
-                doubtful |= self.header_line is not None and last.eq_missing(self._last_name)
-            if records is None and (whole or doubtful.any()):
-                records = split_lines(data)
+            if self.quoted and b'"' in data:
+                return self._read_quoted(data, lines, columns, whole)
+            return self._read_bare(data, lines, columns, whole)
         except pl.exceptions.PolarsError:
             return None
-        if records is not None:
+
+    def _read_bare(
+        self, data: bytes, lines: int, columns: Sequence[str], whole: bool
+    ) -> pl.DataFrame | None:
+        if count(data, self.delimiter.encode()) != lines * (len(self.columns) - 1):
+            return None
+        cells = self._parser.with_polars(data, [*columns, self.columns[-1]], self.numbers)
+        if cells.height != lines:
+            return None
+        # Only a row with nothing in its last cell can be short or blank. And if none is short,
+        # the count of delimiters shows that none is long.
+        last = unnamed(cells[self.columns[-1]])
+        doubtful = last.is_null()
+        if last.dtype == pl.String:
+            doubtful |= last < "!"
+            doubtful |= self.header_line is not None and last.eq_missing(self._last_name)
+        if whole or doubtful.any():
+            cells = cells.with_columns(records := split_lines(data))
             suspects = records.filter(doubtful)
             delimiters = suspects.str.count_matches(self.delimiter, literal=True)
-            odd = self._is_blank(suspects) | self._is_header(suspects)
-            if (delimiters < len(self.columns) - 1).any() or odd.any():
+            if (delimiters < len(self.columns) - 1).any() or self._any_is_no_record(suspects):
                 return None
-            cells = cells.with_columns(records)
         return cells.with_row_index(ROW)
+
+    def _read_quoted(
+        self, data: bytes, lines: int, columns: Sequence[str], whole: bool
+    ) -> pl.DataFrame | None:
+        import numpy as np
+
+        from mrpatterns.formats.csv.regular import record_ends
+
+        regular = record_ends(data, self.delimiter, len(self.columns))
+        if regular is None or (len(regular[0]) < lines and self.guesses & _QUOTE_GUESSES):
+            return None
+        last_lines, ends = regular
+        starts, values = np.append(0, ends[:-1] + 1), np.frombuffer(data, np.uint8)
+        # A blank row shows in its first byte, and the header in its length, with any CR or BOM.
+        firsts, longer = values[starts], ends - starts - len((self.header_line or "").encode())
+        doubtful = (firsts <= ord(" ")) | (firsts == ord(self.delimiter))
+        doubtful |= (longer >= 0) & (longer <= 4)
+        found = [pl.Series(ROW, np.append(0, last_lines[:-1] + 1), pl.UInt32)]
+        if whole or doubtful.any():
+            records = (
+                split_lines(data) if len(ends) == lines else _cut_at(data, ends).cast(pl.String)
+            )
+            if self._any_is_no_record(records.filter(pl.Series(doubtful))):
+                return None
+            found.append(records)
+        elif not data.isascii():
+            pl.Series([data]).cast(pl.String)  # which raises unless all of it is UTF-8
+        if columns:
+            found.extend(self._parser.with_polars(data, columns, self.numbers))
+        return frame_of(found)
+
+    def _any_is_no_record(self, rows: pl.Series) -> bool:
+        return (self._is_blank(rows) | self._is_header(rows)).any()
 
     def _read_records(self, data: bytes, columns: Sequence[str], reject: Reject) -> pl.DataFrame:
         quoting = self._quoting(data)
@@ -304,14 +332,21 @@ class Delimited(Layout):
 def _records(data: bytes, quoting: Quoting) -> tuple[pl.DataFrame, bytes]:
     """ROW and RECORD (as bytes) for each record, and what an open quote leaves over."""
     import numpy as np
+
+    starts = np.append(0, (ends := quoting.record_ends()) + 1)
+    rows = pl.Series(ROW, np.searchsorted(quoting.line_ends, starts[:-1]), pl.UInt32)
+    return pl.DataFrame([rows, _cut_at(data, ends)]), data[starts[-1] :]
+
+
+def _cut_at(data: bytes, ends: Any) -> pl.Series:
+    """The bytes of the records whose line ends are at these positions."""
+    import numpy as np
     import pyarrow as pa
 
-    ends = quoting.record_ends()
     starts = np.append(0, ends + 1)
-    ends -= (ends > starts[:-1]) & (np.frombuffer(data, np.uint8)[ends - 1] == 13)  # a CRLF
+    ends = ends - ((ends > starts[:-1]) & (np.frombuffer(data, np.uint8)[ends - 1] == 13))  # a CRLF
     # Records and line ends take turns in this array, which copies no text.
     offsets = np.insert(starts, np.arange(1, len(starts)), ends)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    pieces = pl.Series(pa.Array.from_buffers(pa.large_binary(), 2 * len(ends), buffers))
-    rows = pl.Series(np.searchsorted(quoting.line_ends, starts[:-1]), dtype=pl.UInt32)
-    return pl.DataFrame({ROW: rows, RECORD: pieces.gather_every(2)}), data[starts[-1] :]
+    pieces = pa.Array.from_buffers(pa.large_binary(), 2 * len(ends), buffers)
+    return pl.Series(RECORD, pieces).gather_every(2)

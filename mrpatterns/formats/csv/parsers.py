@@ -1,7 +1,7 @@
 """The two libraries that split CSV into cells.
 
 Polars' reader is the faster, but it loses rows around stray quotes and accepts ragged ones. So it
-gets only blocks with no quotes, and its result is checked; pyarrow reads all the others.
+gets only blocks that are shown to be regular; pyarrow reads all the others.
 """
 
 from collections.abc import Sequence
@@ -29,10 +29,15 @@ class Parser:
         return {name: str(place) for place, name in enumerate(self.columns)}
 
     def with_polars(self, data: bytes, columns: Sequence[str], numbers: Numbers) -> pl.DataFrame:
-        wanted = self._positions(columns)
+        wanted, quote = self._positions(columns), '"' if self.quoted and b'"' in data else None
         schema = {place: numbers.get(name, pl.String()) for name, place in self._places.items()}
         scan = pl.scan_csv(
-            data, has_header=False, schema=schema, separator=self.delimiter, quote_char=None
+            data,
+            has_header=False,
+            schema=schema,
+            separator=self.delimiter,
+            quote_char=quote,
+            null_values=quote and "",
         )
         cells = scan.select(list(wanted)).collect(engine="in-memory")
         if any(column.dtype.is_float() and (column.abs() >= 2**53).any() for column in cells):
