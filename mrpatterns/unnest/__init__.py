@@ -9,6 +9,7 @@ from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.settings import setting
 from mrpatterns.toolkit import JsonLines
 from mrpatterns.unnest.splitting import split_apart
+from mrpatterns.unnest.uniform import Uniform
 from mrpatterns.unnest.unnesting import Unnesting
 
 
@@ -42,12 +43,14 @@ class Unnest(Pattern):
             flat = rows.map(unnesting.spliced, f"take {field} apart")
             return flat.as_records(layout=JsonLines())
         documents = records.read_as_json()
+        is_jsonl = records.layout.format == "jsonl"
+        python = not (is_jsonl and Uniform.like(records.peek(records.whole), field))
         # A pass of its own, so that a field has the same name in all the records.
-        names = documents.map(unnesting.names, "find the names that clash", python=True).collect(
+        names = documents.map(unnesting.names, "find the names that clash", python=python).collect(
             counting=False
         )
         flattened = partial(unnesting.flattened, unnesting.renames(names))
-        flat = documents.map(flattened, f"take {field} apart", python=True)
+        flat = documents.map(flattened, f"take {field} apart", python=python)
         return flat.as_records(layout=JsonLines())
 
 

@@ -20,6 +20,7 @@ from mrpatterns.toolkit import (
     sliced,
     split_lines,
 )
+from mrpatterns.unnest.uniform import Uniform, runs
 
 Fields = dict[str, Any]
 _elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
@@ -44,13 +45,21 @@ class Unnesting:
         """The name of an element that has no fields."""
         return self.field.rpartition(".")[2]
 
-    def names(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def names(self, batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """The names whose values clash, and those that a new name for them must avoid."""
-        parents, texts = self._split(batch["record"])
+        for shape, documents in runs(batch["record"], self.field):
+            seen, clashing = (
+                ({*shape.outer, *shape.inner}, set()) if shape else self._seen(documents)
+            )
+            rows = [(n, n in clashing) for n in seen if n in clashing or n.startswith(self._prefix)]
+            yield pl.DataFrame(rows, {"name": pl.String, "clashes": pl.Boolean}, orient="row")
+
+    def _seen(self, documents: pl.Series) -> tuple[set[str], set[str]]:
+        """All the names that could matter, and those of them that clash."""
+        parents, texts = self._split(documents)
         outer = set[str]().union(*parents)
-        lists = self._lists(batch["record"], texts) if self._may_clash(outer, texts) else []
-        inner = set[str]().union(*chain.from_iterable(lists))
-        seen, clashing = outer | inner, set[str]()
+        lists = self._lists(documents, texts) if self._may_clash(outer, texts) else []
+        inner, clashing = set[str]().union(*chain.from_iterable(lists)), set[str]()
         for name in outer & inner:
             pairs = (
                 (p[name], e)
@@ -60,8 +69,7 @@ class Unnesting:
             )
             if any(element.get(name, value) != value for value, element in pairs):
                 clashing.add(name)
-        rows = [(n, n in clashing) for n in seen if n in clashing or n.startswith(self._prefix)]
-        return pl.DataFrame(rows, {"name": pl.String, "clashes": pl.Boolean}, orient="row")
+        return outer | inner, clashing
 
     def renames(self, names: pl.DataFrame) -> dict[str, str]:
         """A free name for each that clashes, the same in every record."""
@@ -73,7 +81,13 @@ class Unnesting:
         return renames
 
     def flattened(self, renames: Mapping[str, str], batch: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        documents = batch["record"]
+        for shape, documents in runs(batch["record"], self.field):
+            if shape and renames.keys().isdisjoint(shape.inner):
+                yield from _cut(shape, documents)
+            else:
+                yield from self._parsed(renames, documents)
+
+    def _parsed(self, renames: Mapping[str, str], documents: pl.Series) -> Iterator[pl.DataFrame]:
         parents, texts = self._split(documents)
         lists = self._lists(documents, texts)
         tally("empty lists", lists.count([]))
@@ -129,6 +143,15 @@ class Unnesting:
         bad = documents.filter(pl.Series([each == () for each in lists], dtype=pl.Boolean))
         self.bad_records.among(bad, f"{self.field} is not a list (--split takes text apart)")
         return lists
+
+
+def _cut(shape: Uniform, documents: pl.Series) -> Iterator[pl.DataFrame]:
+    lists = shape.taken_apart(documents)
+    tally("empty lists", len(documents) - lists.height)
+    costs = lists["opening"].str.len_bytes().cast(pl.Int64) * lists["elements"].list.len()
+    for some in sliced(lists, costs, _FRAME_BYTES):
+        rows = some.explode("elements")
+        yield rows.select(record=pl.concat_str("opening", "elements", pl.lit("}")))
 
 
 def _taken(fields: Fields, path: str) -> Any:

@@ -14,6 +14,7 @@ from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.files.blocks import Block
 from mrpatterns.formats.layout import Layout, Numbers
 from mrpatterns.formats.names import FILE, RECORD, ROW
+from mrpatterns.formats.paths import OBJECT
 
 _DECODED_BYTES = 32 << 20
 
@@ -35,7 +36,8 @@ class Reader:
         """Whether it loops in Python, on records like the sample's."""
         if self.layout.python or any(field.python for field in self._everything):
             return True
-        return bool(self.columns) and RECORD not in self.columns and sample.is_read_in_python
+        takes_cells = self.columns and {RECORD, OBJECT}.isdisjoint(self.columns)
+        return bool(takes_cells) and sample.is_read_in_python
 
     @property
     def columns(self) -> list[str]:
