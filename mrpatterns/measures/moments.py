@@ -115,7 +115,7 @@ class Variance(Aggregator):
             deviations = deviations.reinterpret(signed=False)
         return deviations.cast(pl.Float64)
 
-    def rough(self, values: pl.Expr) -> State | None:
+    def rough(self, values: pl.Expr) -> dict[str, pl.Expr] | None:
         """Without a pivot, 12 digits are right if the spread is 1/10,000 of the mean or more."""
         if self.dtype not in (pl.Float64, pl.Int64):
             return None
@@ -170,6 +170,25 @@ class Covariance(Aggregator):
             state |= {f"{part}{place}": how for part, how in side.prepare(own).items()}
             centred.append(side.deviations(own) - side.deviations(own).mean())
         return state | {"products": (centred[0] * centred[1]).sum()}
+
+    def rough(self, values: pl.Expr) -> State | None:
+        both = values.struct[0].is_not_null() & values.struct[1].is_not_null()
+        x, y = (pl.when(both).then(values.struct[place]) for place in (0, 1))
+        first, second = self.sides[0].rough(x), self.sides[1].rough(y)
+        if first is None or second is None:
+            return None
+        is_flat = (first["squares"] == 0) | (second["squares"] == 0)
+        products = pl.cov(x.cast(pl.Float64), y.cast(pl.Float64), ddof=0) * first["n"]
+        return {
+            **{
+                f"{part}{n}": how
+                for n, side in enumerate((first, second))
+                for part, how in side.items()
+                if part != "unsure"
+            },
+            "products": pl.when(is_flat).then(0.0).otherwise(products),
+            "unsure": first["unsure"] | second["unsure"],
+        }
 
     def merge(self, states: Any) -> State:
         state: dict[str, Part] = {}

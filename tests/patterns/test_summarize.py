@@ -123,3 +123,16 @@ def test_formulas_of_decimals_stay_exact():
     select = "sum(price * qty) as r, sum(price) filter (where qty > 0)"
     found = Summarize.collect(rows, select=select, having="r >= 0.9")
     assert found.rows() == [(Decimal("0.9"), Decimal("0.3"))]
+
+
+@pytest.mark.parametrize("offset", [0, 10**9])
+def test_covariance_of_a_large_batch_with_gaps_and_flat_groups(offset):
+    n = pl.int_range(40_000, eager=True)
+    x, y = (n * 7919 % 1000) / 8 + offset, n * 31 % 97 + n * 7919 % 1000
+    rows = pl.DataFrame({"g": n % 3, "x": x.set(n % 11 == 0, None), "y": y.set(n % 3 == 0, 5)})
+    found = Summarize.collect(rows, group_by="g", select="covar_samp(x, y), corr(x, y)")
+    for group, covariance, correlation in found.rows():
+        _, xs, ys = rows.filter(g=group).drop_nulls()
+        xs, ys = (xs - offset).to_list(), ys.to_list()
+        assert covariance == pytest.approx(statistics.covariance(xs, ys), rel=1e-11)
+        assert correlation == (pytest.approx(statistics.correlation(xs, ys)) if group else None)

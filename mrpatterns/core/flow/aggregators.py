@@ -24,7 +24,7 @@ class Then(NamedTuple):
 
 
 Part = pl.Expr | Then
-_HERE, _FEW_ROWS = "\x1fhere", 50_000
+_HERE, _FEW_ROWS = "\x1fhere", 10_000
 
 
 class Aggregator:
