@@ -74,7 +74,10 @@ class Best:
 
     def winners(self, rows: pl.DataFrame) -> pl.DataFrame:
         names, descending = zip(*self.order, *map(Order, self.tiebreak), strict=True)
-        rows = self.contenders(rows).sort(names, descending=descending, nulls_last=True)
+        rows = self.contenders(rows)
+        if rows.filter(self.groups.over(pl.len()) > self.n).is_empty():  # no tie to break
+            return rows
+        rows = rows.sort(names, descending=descending, nulls_last=True)
         return rows.filter(self.groups.over(pl.int_range(pl.len())) < self.n)
 
     def contenders(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -95,9 +95,9 @@ class ColumnType:
         if self.kind == "date":
             return self._dates(text)
         if self.kind == "boolean":
-            truth = {"true": True, "false": False}
-            values = text.str.to_lowercase().replace_strict(truth, default=None)
-            return Parsed(values.cast(pl.Boolean), None, values.is_null() & text.is_not_null())
+            lower = text if text.is_in(["true", "false"]).all() else text.str.to_lowercase()
+            bad = ~lower.is_in(["true", "false"]).fill_null(True)
+            return Parsed((lower == "true").set(bad, None), None, bad)
         return Parsed(text)
 
     def _numbers(self, text: pl.Series) -> Parsed:
@@ -231,7 +231,7 @@ def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
         in_utc = values.to_physical().cast(pl.Datetime(dtype.time_unit))
         return _endless(in_utc, lambda t: t.dt.strftime("%FT%T%.f").str.strip_suffix("T00:00:00"))
     if dtype == pl.Date:
-        return _endless(values, lambda days: days.cast(pl.String))
+        return _endless(values, _days_as_text)
     if dtype.is_nested():
         return jsontext.encoded(values).set(values.is_null(), None)
     if dtype == pl.Duration:
@@ -239,6 +239,16 @@ def as_text(values: pl.Series, type: ColumnType | None = None) -> pl.Series:
     if dtype == pl.Binary:
         return values.bin.encode("hex")
     return values.cast(pl.String)
+
+
+def _days_as_text(days: pl.Series) -> pl.Series:
+    """Most columns span far fewer days than they have rows, so each day is spelled once."""
+    numbers: Any = days.to_physical()
+    first, last = numbers.min() or 0, numbers.max() or 0
+    if 4 * (last - first) >= len(days):
+        return days.cast(pl.String)
+    span = pl.int_range(first, last + 1, dtype=pl.Int32, eager=True)
+    return span.cast(pl.Date).cast(pl.String).gather(numbers - first)
 
 
 def _endless(moments: pl.Series, spelled: Callable[[pl.Series], pl.Series]) -> pl.Series:
