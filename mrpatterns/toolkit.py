@@ -10,9 +10,9 @@ from mrpatterns.core.flow.frames import (
     sizes_of,
     sliced,
 )
-from mrpatterns.core.flow.hashing import key_fractions, key_text, murmur
+from mrpatterns.core.flow.hashing import key_fractions, key_text, murmur, quick_hashes
 from mrpatterns.core.flow.keys import key_order
-from mrpatterns.core.flow.lookup import Repeats, side_by_side, unique
+from mrpatterns.core.flow.lookup import Lookup, Repeats, side_by_side, unique
 from mrpatterns.core.flow.matching import Matching
 from mrpatterns.core.flow.report import BadRecords
 from mrpatterns.core.formulas.calls import Call, call_at, named, parsed, rewritten
@@ -56,6 +56,7 @@ __all__ = [
     "JsonLines",
     "Layout",
     "LeftOnly",
+    "Lookup",
     "Matching",
     "Node",
     "OfDistinct",
@@ -94,6 +95,7 @@ __all__ = [
     "native",
     "parsed",
     "plainly",
+    "quick_hashes",
     "repeats",
     "rewritten",
     "side_by_side",

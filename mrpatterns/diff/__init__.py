@@ -10,6 +10,7 @@ import polars as pl
 from mrpatterns import Flow, Keys, Pattern, Records, UsageError
 from mrpatterns.diff.cells import Side, compared_as
 from mrpatterns.diff.changes import Changes
+from mrpatterns.diff.thinning import unsettled
 from mrpatterns.settings import Value, second_input, setting, source, value
 from mrpatterns.toolkit import ColumnType, fold, plainly
 
@@ -38,7 +39,10 @@ class Diff(Pattern):
                 changes.labels, changes.types, summary=False
             )
         keys, their_keys = old.keys(self.key), new.keys(self.key)
-        both = _keyed(old, "old", keys, their_keys) + _keyed(new, "new", their_keys, keys)
+        olds, news = _keyed(old, keys, their_keys), _keyed(new, their_keys, keys)
+        if self._pays_to_thin(old, new, changes):
+            olds, news = unsettled(self.plan, list(keys), olds, news)
+        both = olds.select(*keys, old="record") + news.select(*keys, new="record")
         skipped = {old.column_of(key) for key in self.key}
         found = both.step(
             keys, stream=partial(changes.by_key, keys, skipped), about="compare each key's records"
@@ -46,6 +50,12 @@ class Diff(Pattern):
         ordered = found.sort(*keys.order, "place", optional=True)
         rows = ordered.select("change", *keys, "column", "old", "new")
         return rows.as_table(keys.labels, {key: _as_compared(keys.types[key]) for key in keys})
+
+    def _pays_to_thin(self, old: Records, new: Records, changes: Changes) -> bool:
+        """Whether the sides are large, can be read twice, and spell equal records alike."""
+        are_files = not (old.is_computed or new.is_computed)
+        is_large = min(old.size or 0, new.size or 0) > self.plan.memory // 64
+        return changes.are_alike and are_files and is_large
 
     def _sides(self, old: Records, new: Records) -> tuple[Side, Side]:
         own, theirs = (
@@ -65,9 +75,12 @@ class Diff(Pattern):
 
     def _of_records(self, old: Records, new: Records, changes: Changes) -> Flow:
         """Each record counts -1 on the old side and 1 on the new, so that equal ones cancel."""
+        olds, news = old.read(record=old.whole), new.read(record=new.whole)
+        if self._pays_to_thin(old, new, changes):
+            olds, news = unsettled(self.plan, [], olds, news)
         sides = [
-            side.read(record=side.whole).select("record", count=pl.lit(count, pl.Int64))
-            for side, count in ((old, -1), (new, 1))
+            side.select("record", count=pl.lit(count, pl.Int64))
+            for side, count in ((olds, -1), (news, 1))
         ]
         if changes.are_alike:  # most cancel as they are, and need not be taken apart
             added = partial(Keys.named("record").aggregate, count=pl.col("count").sum())
@@ -84,10 +97,10 @@ def _as_compared(type: ColumnType) -> ColumnType:
     return replace(type, decimal=".", unit="", date_format=None)
 
 
-def _keyed(records: Records, side: str, keys: Keys, others: Keys) -> Flow:
+def _keyed(records: Records, keys: Keys, others: Keys) -> Flow:
     types = {key: compared_as(keys.types[key], others.types[key]) for key in keys}
 
     def with_plain_keys(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(plainly(rows[key], types[key]).alias(key) for key in types)
 
-    return records.read(**keys, **{side: records.whole}).map(with_plain_keys)
+    return records.read(**keys, record=records.whole).map(with_plain_keys)

@@ -94,3 +94,27 @@ def test_objects_compare_by_content(write):
     write("a.jsonl", '{"k":1,"v":{"a":["caf\\u00e9"],"b":1.0}}\n{"k":2,"v":{"a":[],"b":1}}\n')
     write("b.jsonl", '{"k":1,"v":{"b":1, "a":["café"],"c":null}}\n{"k":2,"v":{"a":[],"b":"1"}}\n')
     assert Diff.collect("a.jsonl", right="b.jsonl", key="k")["k"].to_list() == [2]
+
+
+@pytest.mark.parametrize("extension", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("key", [["--key=id"], []])
+def test_a_first_pass_over_hashes_changes_no_answer(write, extension, key):
+    old = sales(6000)
+    new = old.with_columns(pl.col("qty") + (pl.col("id") % 90 == 0))
+    new = pl.concat([new[5:], *([] if key else [new[100:103], new[100:101]])]).reverse()
+    command = ["diff", saved(old[:-4], f"a.{extension}"), "--right", saved(new, f"b.{extension}")]
+    command += [*key, "--output-format=csv"]
+    assert "cancel equal hashes" in run(*command, "--memory=1M", "--explain").out
+    assert "cancel equal hashes" not in run(*command, "--explain").out
+    whole = run(*command)
+    assert len(whole.lines) > 60
+    assert run(*command, "--memory=1M") == whole
+
+
+@pytest.mark.parametrize(("old", "new"), [(2, 0), (2, 2), (1, 2)])
+def test_a_repeated_key_is_found_among_unchanged_records(write, old, new):
+    rows = "k,v\n" + "".join(f"{n},x\n" for n in range(9000))
+    write("a.csv", rows + "9999,y\n" * old)
+    write("b.csv", rows + "9999,y\n" * new)
+    result = run("diff", "a.csv", "--right=b.csv", "--key=k", "--memory=1M")
+    assert (result.status, "several records with k = 9999" in result.err) == (1, True)

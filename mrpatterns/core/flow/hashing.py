@@ -1,4 +1,4 @@
-"""Hashes of keys and rows. Those of keys are stored, so no release may change them."""
+"""Hashes of keys and rows. Those by `murmur` are stored, so no release may change them."""
 
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,11 @@ def key_fractions(keys: pl.DataFrame, seed: int) -> pl.Series:
     texts = key_text(keys.cast(pl.String).fill_null("")).replace("", "\0")
     halves = murmur(texts, seed % 2**32)
     return pl.Series((halves[:, 0] >> 11) / 2**53)
+
+
+def quick_hashes(rows: pl.DataFrame, seed: int = 0) -> pl.Series:
+    """The same within a run, for rows with the same dtypes."""
+    return rows.to_series().hash(seed) if rows.width == 1 else rows.hash_rows(seed)
 
 
 def row_hashes(rows: pl.DataFrame) -> pl.Series:

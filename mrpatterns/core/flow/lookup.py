@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.flow.frames import concat
+from mrpatterns.core.flow.hashing import quick_hashes
 
 
 class Lookup:
@@ -37,10 +38,7 @@ class Lookup:
         return Lookup, (self._keys,)
 
     def _slots(self, keys: pl.DataFrame) -> Any:
-        hashes = (
-            keys.to_series().hash(self._seed) if keys.width == 1 else keys.hash_rows(self._seed)
-        )
-        return (hashes.to_numpy() >> (64 - self._bits)).view("int64")
+        return (quick_hashes(keys, self._seed).to_numpy() >> (64 - self._bits)).view("int64")
 
     def _differ(self, keys: pl.DataFrame, rows: pl.Series) -> pl.Series:
         unequal = (

@@ -22,11 +22,7 @@ def plainly(cells: pl.Series, type: ColumnType) -> pl.Series:
         return text.str.to_lowercase()
     if type.kind not in ("number", "date") or cells.dtype.is_integer() or cells.dtype.is_temporal():
         return text
-    if (
-        type.kind == "number"
-        and type.decimal != ","
-        and text.cast(pl.Int64, strict=False).cast(pl.String).equals(text)
-    ):
+    if type.kind == "number" and _are_digits(text):
         return text
     values, _, bad = replace(type, claims=(), exact=True).parse(text)
     stays = pl.repeat(False, len(text), eager=True) if bad is None else bad.fill_null(False)
@@ -40,6 +36,11 @@ def plainly(cells: pl.Series, type: ColumnType) -> pl.Series:
     digits = text.str.replace(r"(\.[0-9]*[1-9])0+$|\.0*$", "${1}").replace("-0", "0")
     stays |= (text.str.contains(CODE) | (text.str.len_bytes() > 20)).fill_null(False)
     return digits.zip_with(is_plain.fill_null(False), text.zip_with(stays, as_text(values)))
+
+
+def _are_digits(text: pl.Series) -> bool:
+    """Whether all are whole numbers with no sign, which is quicker told so than by a regex."""
+    return text.cast(pl.UInt64, strict=False).count() == text.count() and (text >= "0").all()
 
 
 def _plain_json(text: str) -> str:
