@@ -12,7 +12,7 @@ from mrpatterns.bloom_build.bloom_filter import BloomFilter
 from mrpatterns.join import matched
 from mrpatterns.join.strategy import Strategy, fits_in_tasks
 from mrpatterns.settings import Value, number_between, setting, source, value
-from mrpatterns.toolkit import Matching, extensions, key_text
+from mrpatterns.toolkit import Matching, extensions, key_text, plural
 
 
 class Bloom(Pattern):
@@ -48,7 +48,7 @@ class Bloom(Pattern):
         is_line = list(key.labels.values()) == ["line"]  # which may have tabs of its own
         if bloom.columns not in (0, len(key)) and not is_line:
             raise UsageError(
-                f"the set's keys have {bloom.columns} column{'s' * (bloom.columns > 1)}, "
+                f"the set's keys have {plural(bloom.columns, 'column')}, "
                 f"but --key has {len(key)}, so no record could match"
             )
         rows = rows.map(partial(passes, bloom, ["key"]), "keep what passes the filter")

@@ -35,6 +35,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {by_case[near[0]]!r}?" if near else ""
 
 
+def plural(count: int, noun: str) -> str:
+    """
+    >>> plural(1, "cell"), plural(0, "bad record")
+    ('1 cell', '0 bad records')
+    """
+    return f"{count} {noun}" + ("" if count == 1 else "s")
+
+
 def excerpt(text: object, limit: int = 200) -> str:
     """The start of a record or a value, on one line, for a message."""
     shown = text.decode(errors="backslashreplace") if isinstance(text, bytes) else str(text)

@@ -10,10 +10,9 @@ from mrpatterns import Flow, Keys, Records, UsageError
 from mrpatterns.settings import Value, group_by_setting, setting, value
 from mrpatterns.summarize import Aggregating, as_given
 from mrpatterns.summarize.summary import Summary
-from mrpatterns.toolkit import as_text, fold, free_name
+from mrpatterns.toolkit import as_text, fold, free_name, rows_at_once
 
 MOST_COLUMNS = 10_000
-_MOST_CELLS = 1_000_000  # in one frame
 
 
 class Pivot(Aggregating):
@@ -85,7 +84,7 @@ def _gathered(rows: Keys, on: str, values: pl.Series, cells: pl.DataFrame) -> pl
 def _spread(
     rows: Keys, names: Sequence[str], blank: Any, lists: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
-    for some in lists.iter_slices(_MOST_CELLS // (len(names) + 1) + 1) if lists.height else [lists]:
+    for some in lists.iter_slices(rows_at_once(len(names))) if lists.height else [lists]:
         found = some.select(pl.int_range(pl.len()).alias("row"), "cells").explode("cells")
         found, height = found.unnest("cells").drop_nulls("place"), some.height
         spots = found["place"].cast(pl.Int64) * height + found["row"]

@@ -9,7 +9,7 @@ import polars as pl
 
 from mrpatterns import Flow, Keys, Pattern, Records, UsageError, previous, running_sum
 from mrpatterns.settings import Value, duration, setting, value
-from mrpatterns.toolkit import Widening
+from mrpatterns.toolkit import Widening, starts_run
 
 TIME = pl.col("time")
 
@@ -29,7 +29,8 @@ class Sessionize(Pattern):
     summary: bool = setting(False, "a row for each session, in place of the records")
 
     def names_used(self) -> Iterator[str]:
-        return iter([*super().names_used(), "host"])
+        yield from super().names_used()
+        yield "host"
 
     def flow(self, records: Records) -> Flow:
         if not self.key and records.layout.format != "log":
@@ -67,10 +68,7 @@ def _summed_up(keys: Keys, rows: pl.DataFrame) -> pl.DataFrame:
     """Of records, or of the parts of a session that have been summed up already."""
     if "records" not in rows.columns:
         rows = rows.with_columns(start=TIME, end=TIME, records=pl.lit(1, pl.Int64))
-    is_first = pl.any_horizontal(
-        pl.col(n).ne_missing(pl.col(n).shift()) for n in (*keys, "session")
-    )
-    firsts = rows.select(is_first).to_series().arg_true()
+    firsts = rows.select(starts_run(*keys, "session")).to_series().arg_true()
     lasts, so_far = firsts.shift(-1, fill_value=rows.height) - 1, rows["records"].cum_sum()
     records = so_far.gather(lasts) - (so_far - rows["records"]).gather(firsts)
     return rows.select(*keys, "session", "start")[firsts].with_columns(

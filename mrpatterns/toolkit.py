@@ -2,13 +2,16 @@
 
 from mrpatterns.core.flow.aggregators import Aggregation, Holistic, OfDistinct, Part
 from mrpatterns.core.flow.frames import (
+    FRAME_BYTES,
     amount,
     concat,
     if_within,
     repeats,
+    rows_at_once,
     size_of,
     sizes_of,
     sliced,
+    starts_run,
 )
 from mrpatterns.core.flow.hashing import key_fractions, key_text, murmur, quick_hashes
 from mrpatterns.core.flow.keys import key_order
@@ -24,6 +27,7 @@ from mrpatterns.core.records.fields import Field
 from mrpatterns.core.records.pairing import LeftOnly, Pairing, SomeColumns
 from mrpatterns.core.records.values import names_in
 from mrpatterns.core.records.widening import Widening
+from mrpatterns.errors import plural
 from mrpatterns.formats.files.decoding import RECORD_LIMIT, extensions
 from mrpatterns.formats.files.hive import folder_key, folder_paths
 from mrpatterns.formats.jsonl import JsonLines
@@ -44,6 +48,7 @@ __all__ = [
     "AGGREGATES",
     "CODE",
     "FOLDER",
+    "FRAME_BYTES",
     "RECORD_LIMIT",
     "WINDOWS",
     "Aggregation",
@@ -95,14 +100,17 @@ __all__ = [
     "native",
     "parsed",
     "plainly",
+    "plural",
     "quick_hashes",
     "repeats",
     "rewritten",
+    "rows_at_once",
     "side_by_side",
     "size_of",
     "sizes_of",
     "sliced",
     "split_direction",
     "split_lines",
+    "starts_run",
     "unique",
 ]  # fmt: skip

@@ -10,8 +10,6 @@ from mrpatterns import Flow, Keys, Pattern, Records, UsageError
 from mrpatterns.settings import Value, setting, value
 from mrpatterns.toolkit import ColumnType, as_text, sizes_of, sliced
 
-_FRAME_BYTES = 16 << 20
-
 
 class Unpivot(Pattern):
     """A row for each cell: the kept columns, the `name` of the cell's column, and its `value`.
@@ -57,7 +55,7 @@ def _stacked(
     rows: pl.DataFrame,
 ) -> Iterator[pl.DataFrame]:
     widths = sum((sizes_of(rows[key]) for key in kept), pl.repeat(32, rows.height, eager=True))
-    for some in sliced(rows, widths * len(names), _FRAME_BYTES):
+    for some in sliced(rows, widths * len(names)):
         columns = [some[f"cell{place}"].alias("value") for place in range(len(names))]
         if not as_it_is:
             columns = [t.without_nulls(as_text(c)) for c, t in zip(columns, types, strict=True)]

@@ -26,7 +26,8 @@ class UrlCount(Count):
     keep_query: bool = setting(False, "count /a?x=1 apart from /a")
 
     def names_used(self) -> Iterator[str]:
-        return iter([*super().names_used(), "url"])
+        yield from super().names_used()
+        yield "url"
 
     def counted(self, records: Records) -> tuple[Flow, Keys]:
         url: Value = "url"

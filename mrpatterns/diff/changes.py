@@ -7,10 +7,9 @@ import polars as pl
 
 from mrpatterns import DataError, Keys, Rows, tally
 from mrpatterns.diff.cells import Side
-from mrpatterns.toolkit import ColumnType, as_text, unique
+from mrpatterns.toolkit import ColumnType, as_text, rows_at_once, unique
 
 COUNT = pl.col("count")
-_MOST_CELLS = 1_000_000  # in one frame
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Changes:
         pairs = pairs.drop_nulls(["old", "new"])
         if pairs.height and self.are_alike:
             pairs = pairs.filter(pl.col("old") != pl.col("new"))
-        for some in pairs.iter_slices(_MOST_CELLS // (len(self.old.columns) + 1) + 1):
+        for some in pairs.iter_slices(rows_at_once(len(self.old.columns))):
             yield from self._changed(keys, skipped, some)
 
     def _changed(
@@ -118,7 +117,7 @@ class Changes:
         )
         found = found.unnest("cells").select("change", *self.labels)
         ends = rows["count"].abs().cum_sum()
-        step = _MOST_CELLS // (len(self.labels) + 1) + 1
+        step = rows_at_once(len(self.labels))
         for start in range(0, (total := max(ends.tail(1), default=0)) + 1, step):
             yield found[
                 ends.search_sorted(

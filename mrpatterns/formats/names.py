@@ -27,15 +27,6 @@ def fold(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def inert(name: str) -> str:
-    """A name that Polars takes literally.
-
-    >>> inert("price"), inert("^a$")
-    ('price', '\\x1f^a$')
-    """
-    return "\x1f" + name if name in ("", "*") or (name[0], name[-1]) == ("^", "$") else name
-
-
 def unnamed(values: pl.Series) -> pl.Series:
     return values.alias("cell")
 

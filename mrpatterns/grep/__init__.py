@@ -37,22 +37,11 @@ class Grep(Pattern):
     def flow(self, records: Records) -> Flow:
         regex = ere.any_of(self.pattern, self.fixed, self.ignore_case)
         matches = pl.col("line").str.contains(regex) != self.invert
-        files = Keys([records.file] if self.with_filename else [])
+        files = Keys([records.file], ["file"]) if self.with_filename else Keys([])
         lines = records.read(**files, line=records.key("line"), record=records.whole)
         if self.count:
-            total = partial(files.aggregate, record=pl.col("record").sum())
-            counted = lines.map(
-                lambda batch: total(batch.with_columns(record=matches.cast(pl.Int64)))
-            )
-            if self.with_filename and not records.is_computed:
-                counted += self.plan.constant(
-                    pl.DataFrame(
-                        {"key0": records.files, "record": 0},
-                        {"key0": pl.String, "record": pl.Int64},
-                    )
-                )
-            lines = counted.step(
-                combine=total, reduce=lambda rows: rows.sort(pl.all()).cast(pl.String)
+            lines = self._counts(
+                records, files, lines.select(*files, record=matches.cast(pl.Int64))
             )
         else:
             lines = lines.map(lambda batch: batch.filter(matches), "keep the lines that match")
@@ -60,7 +49,17 @@ class Grep(Pattern):
             lines = lines.map(_with_filename)
         return lines.as_records(layout=Text() if self.count or self.with_filename else None)
 
+    def _counts(self, records: Records, files: Keys, ones: Flow) -> Flow:
+        """The sum of `record` for each file, even one that has no lines."""
+        total = partial(files.aggregate, record=pl.col("record").sum())
+        if files and not records.is_computed:
+            zeros = pl.DataFrame({"file": records.files, "record": 0})
+            ones += self.plan.constant(zeros.cast({"file": pl.String, "record": pl.Int64}))
+        return ones.step(
+            map=total, combine=total, reduce=lambda r: r.sort(pl.all()).cast(pl.String)
+        )
+
 
 def _with_filename(lines: pl.DataFrame) -> pl.DataFrame:
     text = lines["record"] if lines["record"].dtype == pl.Binary else as_text(lines["record"])
-    return ((lines["key0"] + ":").cast(text.dtype) + text).to_frame("record")
+    return ((lines["file"] + ":").cast(text.dtype) + text).to_frame("record")

@@ -7,7 +7,15 @@ import polars as pl
 from mrpatterns import Flow, Records, UsageError, key_sum, measures, tally
 from mrpatterns.inverted_index.postings import as_lists, paged
 from mrpatterns.settings import Value, setting, value
-from mrpatterns.toolkit import ColumnType, InputOptions, as_json, as_text, key_order
+from mrpatterns.toolkit import (
+    ColumnType,
+    InputOptions,
+    as_json,
+    as_text,
+    key_order,
+    plural,
+    starts_run,
+)
 from mrpatterns.wordcount.words import Tokenizer, WordPattern
 
 
@@ -66,7 +74,7 @@ def _with_ids(documents: pl.DataFrame) -> pl.DataFrame:
 
 def _report(counters: dict[str, int]) -> str | None:
     count = counters.get("records with no id")
-    return f"left out {count} record{'s' * (count > 1)} with no id" if count else None
+    return f"left out {plural(count, 'record')} with no id" if count else None
 
 
 def _with_positions(tokenizer: Tokenizer, batch: pl.DataFrame) -> pl.DataFrame:
@@ -76,8 +84,7 @@ def _with_positions(tokenizer: Tokenizer, batch: pl.DataFrame) -> pl.DataFrame:
 
 def _merged(rows: pl.DataFrame) -> pl.DataFrame:
     """A long document's counts come from several batches."""
-    again = (pl.col("key") == pl.col("key").shift()) & (pl.col("id") == pl.col("id").shift())
-    if not rows.select(again.any()).item():
+    if rows.select(starts_run("key", "id").all()).item():
         return rows
     positions = [pl.col("positions").explode().sort()] if "positions" in rows.columns else []
     return rows.group_by("key", "id", maintain_order=True).agg(pl.col("count").sum(), *positions)

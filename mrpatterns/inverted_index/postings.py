@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns import Flow, running_sum
-from mrpatterns.toolkit import ColumnType, JsonLines, key_order
+from mrpatterns.toolkit import ColumnType, JsonLines, key_order, starts_run
 
 PAGE_BYTES = 4 << 20  # a record is copied many times on its way to the output
 
@@ -29,8 +29,7 @@ def as_lists(entries: Flow, key_type: ColumnType, key: str, total: str, list: st
 
 
 def _pages(entries: pl.DataFrame) -> pl.DataFrame:
-    changes = (pl.col(name).ne_missing(pl.col(name).shift()) for name in ("key", "page"))
-    run = pl.any_horizontal(changes).cum_sum().set_sorted().alias("run")
+    run = starts_run("key", "page").cum_sum().set_sorted().alias("run")
     pages = entries.group_by(run).agg(pl.col("key", "total", "page").first(), "entry")
     return pages.select("key", "total", "page", pl.col("entry").list.join(","))
 

@@ -51,7 +51,8 @@ class Join(Pattern):
     )
 
     def names_used(self) -> Iterator[str]:
-        return iter([*super().names_used(), *names_in(self.asof or self.range)])
+        yield from super().names_used()
+        yield from names_in(self.asof or self.range)
 
     def flow(self, records: Records) -> Flow:
         self._check()

@@ -13,8 +13,6 @@ import polars as pl
 from mrpatterns import Flow
 from mrpatterns.toolkit import size_of, sliced
 
-_COPIES_BYTES = 16 << 20
-
 
 @dataclass(frozen=True)
 class HotKeys:
@@ -59,7 +57,7 @@ class HotKeys:
         yield rows.filter(is_dealt).drop("dealer").with_columns(salt=turn, copy=False)
         copied = rows.filter(pl.col("dealer") != side).drop("dealer")
         cost = self.salts * size_of(copied) // max(copied.height, 1)
-        for some in sliced(copied, pl.repeat(cost, copied.height, eager=True), _COPIES_BYTES):
+        for some in sliced(copied, pl.repeat(cost, copied.height, eager=True)):
             yield some.with_columns(salt=pl.int_ranges(1, self.salts), copy=True).explode("salt")
 
 

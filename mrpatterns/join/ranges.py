@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import polars as pl
 
 from mrpatterns import Rows
-from mrpatterns.toolkit import concat, sizes_of, sliced
+from mrpatterns.toolkit import FRAME_BYTES, concat, sizes_of, sliced
 
-_FRAME_BYTES = 16 << 20
 Found = Iterator[tuple[pl.DataFrame, int]]  # pairs, and how many left rows they are the first of
 
 
@@ -64,10 +63,10 @@ def _pairs(points: pl.DataFrame, ranges: pl.DataFrame) -> Iterator[pl.DataFrame]
         pl.DataFrame({"first": first, "stop": stop}).with_row_index("range").filter(first < stop)
     )
     widths = sizes_of(points["left"]), sizes_of(ranges["right"])
-    for some in sliced(spans, spans["stop"] - spans["first"], _FRAME_BYTES // 16):
+    for some in sliced(spans, spans["stop"] - spans["first"], FRAME_BYTES // 16):
         pairs = some.select("range", point=pl.int_ranges("first", "stop", dtype=pl.UInt32))
         pairs = pairs.explode("point").drop_nulls()
         costs = widths[0].gather(pairs["point"]) + widths[1].gather(pairs["range"])
-        for few in sliced(pairs, costs, _FRAME_BYTES):
+        for few in sliced(pairs, costs):
             right = ranges["right"].gather(few["range"])
             yield points[few["point"]].with_columns(right, few["point"])

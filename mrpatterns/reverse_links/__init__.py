@@ -10,7 +10,7 @@ from mrpatterns import Flow, Pattern, Records, UsageError, key_sum
 from mrpatterns.inverted_index.postings import as_lists, paged
 from mrpatterns.reverse_links.links import links_of_pages, resolved_links
 from mrpatterns.settings import Value, setting, value
-from mrpatterns.toolkit import ColumnType, Field, InputOptions, as_json, key_order
+from mrpatterns.toolkit import ColumnType, Field, InputOptions, as_json, key_order, starts_run
 
 
 class ReverseLinks(Pattern):
@@ -27,7 +27,8 @@ class ReverseLinks(Pattern):
     base_url: str | None = setting(None, "the address that relative links start from", str, "URL")
 
     def names_used(self) -> Iterator[str]:
-        return iter([*super().names_used(), "source", "target"])
+        yield from super().names_used()
+        yield from ("source", "target")
 
     def reading(self, options: InputOptions) -> InputOptions:
         return replace(options, pages_only=True)
@@ -72,5 +73,4 @@ class ReverseLinks(Pattern):
 
 
 def _without_repeats(rows: pl.DataFrame) -> pl.DataFrame:
-    new = [pl.col(name).ne_missing(pl.col(name).shift()) for name in ("key", "id")]
-    return rows.filter(pl.any_horizontal(new))  # they are sorted
+    return rows.filter(starts_run("key", "id"))  # they are sorted

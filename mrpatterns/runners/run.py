@@ -22,7 +22,7 @@ from mrpatterns.core.job.plan import Plan
 from mrpatterns.core.records import results
 from mrpatterns.core.records.environment import as_variables, in_environment
 from mrpatterns.core.records.records import Records
-from mrpatterns.errors import UsageError
+from mrpatterns.errors import UsageError, plural
 from mrpatterns.formats.detection.detector import BY_EXTENSION
 from mrpatterns.formats.files.finding import FileAccess, is_uri
 from mrpatterns.formats.output.terminal import printable
@@ -142,7 +142,7 @@ class Run:
             for name, count in counters.items() if group != OURS else ():
                 self.progress.say(f"{group}, {name}: {count}")
         if report.skipped:
-            self.progress.say(f"skipped {report.skipped} bad record{'s' * (report.skipped > 1)}:")
+            self.progress.say(f"skipped {plural(report.skipped, 'bad record')}:")
             for _, example in report.examples:
                 self.progress.say(example)
 

@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 
-from mrpatterns.core.job.mrjob_base import import_mrjob
+from mrpatterns.core.job.mrjob_base import file_arguments, import_mrjob
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.files.finding import is_uri
@@ -21,16 +21,6 @@ def lay_out(files: Mapping[str, str], archives: Mapping[str, str], parent: str) 
     for name, path in archives.items():
         import_mrjob("mrjob.util").unarchive(path, os.path.join(folder, name))
     return folder
-
-
-def file_arguments(job: Pattern, rename: Callable[[str], str]) -> dict[str, object]:
-    """The job's `add_file_arg` options, with each path renamed."""
-    given = {name: getattr(job.options, name) for name in job.file_options}
-    return {
-        name: list(map(rename, paths)) if isinstance(paths, list) else rename(paths)
-        for name, paths in given.items()
-        if paths
-    }
 
 
 def _absolute(path: str) -> str:

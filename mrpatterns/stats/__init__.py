@@ -7,7 +7,7 @@ from mrpatterns import DataError, Flow, Keys, Pattern, Records
 from mrpatterns.measures import NAMES, measure
 from mrpatterns.settings import Value, group_by_setting, setting, value
 from mrpatterns.stats.measure_table import MeasureTable
-from mrpatterns.toolkit import Field, default_numbers
+from mrpatterns.toolkit import Field, default_numbers, plural
 
 _DEFAULT = "count,missing,sum,min,max,mean,stddev"
 
@@ -57,7 +57,7 @@ class Stats(Pattern):
     def _unusable(self, counters: dict[str, str]) -> set[str]:
         counts = {name: count for name in counters if (count := self.plan.counter(counters[name]))}
         causes = [
-            f"{name} has {count} cell{'s' * (count > 1)} that cannot be read as a number; "
+            f"{name} has {plural(count, 'cell')} that cannot be read as a number; "
             f"--value {shlex.quote(name)} shows the first"
             for name, count in counts.items()
         ]

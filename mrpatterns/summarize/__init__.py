@@ -20,7 +20,8 @@ class Aggregating(Pattern):
     select: Any
 
     def names_used(self) -> Iterator[str]:
-        return iter([*super().names_used(), *names_in(self.select)])
+        yield from super().names_used()
+        yield from names_in(self.select)
 
 
 class Summarize(Aggregating):

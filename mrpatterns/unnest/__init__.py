@@ -27,7 +27,8 @@ class Unnest(Pattern):
     split: str | None = setting(None, "the field is text, with this between its parts", str, "SEP")
 
     def names_used(self) -> Iterator[str]:
-        return iter([*super().names_used(), self.field or ""])
+        yield from super().names_used()
+        yield self.field or ""
 
     def flow(self, records: Records) -> Flow:
         field = self.field and records.column_of(self.field)

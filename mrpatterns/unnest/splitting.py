@@ -7,8 +7,6 @@ import polars as pl
 from mrpatterns import Flow, Keys, Records, UsageError, tally
 from mrpatterns.toolkit import sizes_of, sliced
 
-_FRAME_BYTES = 16 << 20
-
 
 def split_apart(records: Records, field: str, separator: str) -> Flow:
     """Parts lose the spaces around them, and an empty one gives no record."""
@@ -29,7 +27,7 @@ def split_apart(records: Records, field: str, separator: str) -> Flow:
         lists = lists.filter(pl.col(own).list.len() > 0)
         tally("empty lists", batch.height - lists.height)
         widths = sum(map(sizes_of, lists.drop(own)), pl.repeat(16, lists.height, eager=True))
-        for some in sliced(lists, widths * lists[own].list.len(), _FRAME_BYTES):
+        for some in sliced(lists, widths * lists[own].list.len()):
             yield some.explode(own)
 
     type = records.type_in(parts(records.peek(columns[own])).explode())

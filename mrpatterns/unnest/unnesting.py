@@ -11,6 +11,7 @@ import polars as pl
 
 from mrpatterns import tally
 from mrpatterns.toolkit import (
+    FRAME_BYTES,
     BadRecords,
     JsonLines,
     as_text,
@@ -26,7 +27,6 @@ Fields = dict[str, Any]
 _elements = msgspec.json.Decoder(list[msgspec.Raw] | None).decode
 _object_lines = msgspec.json.Decoder(list[dict[str, msgspec.Raw]] | None).decode_lines
 _encode_lines = msgspec.json.Encoder().encode_lines
-_FRAME_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Unnesting:
         records = (p | e for p, each in zip(parents, lists, strict=True) for e in each)
         longest = max(documents.str.len_bytes().top_k(1), default=1)  # each repeats its parent
         while True:
-            some = list(islice(records, _FRAME_BYTES // longest + 1))
+            some = list(islice(records, FRAME_BYTES // longest + 1))
             yield split_lines(_encode_lines(some)).to_frame("record")
             if not some:
                 return
@@ -106,7 +106,7 @@ class Unnesting:
         lengths = batch["elements"].list.len().fill_null(0)
         tally("empty lists", int((lengths == 0).sum()))
         costs = (batch["record"].str.len_bytes().cast(pl.Int64) * lengths).filter(lengths > 0)
-        for some in sliced(batch.filter(lengths > 0), costs, _FRAME_BYTES):
+        for some in sliced(batch.filter(lengths > 0), costs):
             rows = some.explode("elements")
             missing = _encode_lines([{self._own_name: None}]).decode().strip()
             elements = as_text(rows["elements"]).fill_null(missing)
@@ -149,7 +149,7 @@ def _cut(shape: Uniform, documents: pl.Series) -> Iterator[pl.DataFrame]:
     lists = shape.taken_apart(documents)
     tally("empty lists", len(documents) - lists.height)
     costs = lists["opening"].str.len_bytes().cast(pl.Int64) * lists["elements"].list.len()
-    for some in sliced(lists, costs, _FRAME_BYTES):
+    for some in sliced(lists, costs):
         rows = some.explode("elements")
         yield rows.select(record=pl.concat_str("opening", "elements", pl.lit("}")))
 

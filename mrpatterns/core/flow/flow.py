@@ -25,7 +25,7 @@ from mrpatterns.core.flow.launch import Launch
 from mrpatterns.core.flow.lookup import unique
 from mrpatterns.core.flow.scans import Scan, ScanColumn
 from mrpatterns.core.flow.steps import Branch, Constant, Map, Rows, Shuffle, Step, unsorted
-from mrpatterns.errors import UsageError
+from mrpatterns.errors import UsageError, plural
 from mrpatterns.formats.detection.sample import RecordSample
 from mrpatterns.formats.layout import Layout, Types
 from mrpatterns.formats.names import FOLDER, RECORD, ROW, frame_of, free_name
@@ -277,7 +277,7 @@ class Flow:
         at_most: int | None = None,
         while_any: pl.Expr | None = None,
     ) -> "Flow":
-        """Run `round` on these rows, then on its own result, until that no longer changes.
+        """Run `round` on these rows, then on its own result, until that stays the same.
 
         With `while_any`, it goes on for as long as that is true of some row of the result. Each
         round is a sub-job, and runs now; `keep` any other flow that every round reads.
@@ -294,7 +294,7 @@ class Flow:
                 return state
             before = after
         if not explaining:
-            self.launch.say(f"stopped at the limit of {at_most} round{'s' * (at_most != 1)}")
+            self.launch.say(f"stopped at the limit of {plural(at_most or 0, 'round')}")
         return state
 
     def aggregate(self, key: Iterable[str] = (), **measures: tuple[str, Aggregator]) -> "Flow":

@@ -10,6 +10,7 @@ from mrpatterns.errors import UsageError
 Frames = pl.DataFrame | Iterable[pl.DataFrame]
 Combine = Callable[[pl.DataFrame], pl.DataFrame]
 SORT_KEY = "\x1forder"  # starts the name of a column that only a shuffle needs
+FRAME_BYTES = 16 << 20  # for work that multiplies rows or columns, the most to make at once
 
 
 def concat(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -33,7 +34,9 @@ def concat(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return result if result.height else result.rechunk()  # empty chunks would pile up in a loop
 
 
-def sliced(frame: pl.DataFrame, costs: pl.Series, limit: int) -> Iterator[pl.DataFrame]:
+def sliced(
+    frame: pl.DataFrame, costs: pl.Series, limit: int = FRAME_BYTES
+) -> Iterator[pl.DataFrame]:
     """Runs of rows whose `costs` add up to about `limit`, for work that multiplies rows."""
     start = 0
     for length in (
@@ -41,6 +44,17 @@ def sliced(frame: pl.DataFrame, costs: pl.Series, limit: int) -> Iterator[pl.Dat
     ):
         yield frame.slice(start, length)
         start += length
+
+
+def rows_at_once(cells: int) -> int:
+    """How many rows of so many cells make a frame of `FRAME_BYTES`."""
+    return FRAME_BYTES // (16 * (cells + 1)) + 1
+
+
+def starts_run(*columns: str) -> pl.Expr:
+    """Whether a row is the first, or differs in these columns from the one before."""
+    changes = (pl.col(name).ne_missing(pl.col(name).shift()) for name in columns)
+    return pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)
 
 
 def repeats(frame: pl.DataFrame) -> bool:

@@ -50,9 +50,7 @@ class Lookup:
         """For each row of `keys`, the row that stands for it here, or null."""
         if self._keys.is_empty() or keys.is_empty():
             return pl.repeat(None, keys.height, dtype=pl.UInt32, eager=True)
-        if (
-            keys.dtypes != self._keys.dtypes
-        ):  # an integer and a decimal can be equal, but hash apart
+        if keys.dtypes != self._keys.dtypes:  # an integer and an equal decimal hash apart
             both = concat([self._keys, keys])
             return Lookup(both[: self._keys.height]).find(both[self._keys.height :])
         rows = pl.Series(self._owners.take(self._slots(keys)))

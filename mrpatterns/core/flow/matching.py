@@ -7,13 +7,12 @@ from itertools import islice
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import if_within, sizes_of, sliced
+from mrpatterns.core.flow.frames import FRAME_BYTES, if_within, sizes_of, sliced
 from mrpatterns.core.flow.lookup import Lookup
 from mrpatterns.core.flow.report import tally
 from mrpatterns.core.flow.steps import Rows
 
 _KEEP_UNMATCHED = {"left": ("left", "full", "anti"), "right": ("right", "full")}
-_FRAME_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Matching:
 
     def reduce(self, rows: Rows) -> Iterator[pl.DataFrame]:
         """The reducer. Rows in several frames share one key, so each frame meets every other."""
-        held = if_within(_FRAME_BYTES, _side(rows, "right"))
+        held = if_within(FRAME_BYTES, _side(rows, "right"))
         for left in _side(rows, "left"):
             meets_all = self.makes_pairs and left.head(1).drop_nulls(self.keys).height
             rights = islice(held or _side(rows, "right"), None if meets_all else 1)
@@ -138,13 +137,13 @@ class _RightRows:
         Every pair will get its own copy of both rows, so they come in frames of a modest size.
         """
         found = left.with_row_index().with_columns(right=self._lookup.find(left[self._on]))
-        if self._equals is None and left.height * self._widest <= _FRAME_BYTES:
+        if self._equals is None and left.height * self._widest <= FRAME_BYTES:
             yield found.with_columns(right=self._right.gather(found["right"]))
             return
         rows, sizes = found.drop("right"), sizes_of(left["left"])
         for pairs in self._pairs(found["index", "right"]):
             costs = sizes.gather(pairs["index"]) + self._sizes.gather(pairs["right"]).fill_null(0)
-            for some in sliced(pairs, costs, _FRAME_BYTES):
+            for some in sliced(pairs, costs):
                 yield rows[some["index"]].with_columns(right=self._right.gather(some["right"]))
 
     def _pairs(self, found: pl.DataFrame) -> Iterable[pl.DataFrame]:
@@ -154,7 +153,7 @@ class _RightRows:
         counts = equals.list.len().gather(found["right"]).fill_null(1)
         return (
             some.with_columns(right=equals.gather(some["right"])).explode("right")
-            for some in sliced(found, counts, _FRAME_BYTES // 16)
+            for some in sliced(found, counts, FRAME_BYTES // 16)
         )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from mrpatterns.core.flow.frames import compact, concat
+from mrpatterns.core.flow.frames import compact, concat, starts_run
 from mrpatterns.errors import UsageError
 
 _VALUE = pl.col("value")
@@ -23,9 +23,7 @@ class Runs:
     """Where each key's rows start and end, in a frame that has them side by side."""
 
     def __init__(self, frame: pl.DataFrame, key: Sequence[str]) -> None:
-        changes = [pl.col(name).ne_missing(pl.col(name).shift()) for name in key]
-        first = pl.int_range(pl.len()) == 0
-        self.starts = frame.select(pl.any_horizontal(first, *changes)).to_series().arg_true()
+        self.starts = frame.select(starts_run(*key)).to_series().arg_true()
         self.ends = self.starts.shift(-1, fill_value=frame.height) - 1
         self._height = frame.height
 

@@ -47,10 +47,7 @@ def names_in(text: str) -> list[str]:
         return [text, *(name.strip() for name in bare.split("*"))]
     try:
         return [text, *(".".join(n.value) for n in tree_of(bare).walk() if n.op == "name")]
-    except (
-        FormulaError,
-        RecursionError,
-    ):  # an odd name, or an error that is reported once the columns are known
+    except (FormulaError, RecursionError):  # an odd name, or an error that is reported later
         return [text, bare]
 
 

@@ -8,11 +8,20 @@ import shlex
 import shutil
 import sys
 import warnings
+from collections.abc import Callable
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["Job", "MRJob", "MRStep", "as_flags", "import_mrjob", "parser_of"]
+__all__ = [
+    "Job",
+    "MRJob",
+    "MRStep",
+    "as_flags",
+    "file_arguments",
+    "import_mrjob",
+    "names_for_tasks",
+]
 
 
 def import_mrjob(name: str) -> Any:
@@ -76,10 +85,28 @@ def as_flags(cls: Any, keywords: dict[str, Any]) -> list[str]:
     return flags
 
 
+def file_arguments(job: MRJob, rename: Callable[[str], str]) -> dict[str, Any]:
+    """The job's `add_file_arg` options, with each path renamed."""
+    given = {name: getattr(job.options, name) for name in sorted(job._file_arg_dests)}
+    return {
+        name: list(map(rename, paths)) if isinstance(paths, list) else rename(paths)
+        for name, paths in given.items()
+        if paths
+    }
+
+
+def names_for_tasks(job: MRJob) -> dict[str, str]:
+    """For each of those paths, a name in a task's folder that no other stage's file has."""
+    given = file_arguments(job, str).values()
+    paths = (path for each in given for path in (each if isinstance(each, list) else [each]))
+    return {path: f"{id(job):x}-{n}-{os.path.basename(path)}" for n, path in enumerate(paths)}
+
+
 class Job(MRJob):  # type: ignore[misc]
     """An MRJob that runs on our runners, and that can be sent to tasks as it is."""
 
     task_files: dict[str, object] = {}
+    _task_names: dict[str, str] | None = None
 
     def help(self) -> str:
         raise NotImplementedError
@@ -103,26 +130,12 @@ class Job(MRJob):  # type: ignore[misc]
     def cats_output(self) -> bool:
         return bool(self._should_cat_output())
 
-    @property
-    def file_options(self) -> list[str]:
-        return sorted(self._file_arg_dests)
-
     def side_paths(self) -> list[str]:
         """As a stage: the files to send along. Its file options get the names that tasks see."""
-        paths = list(self.files())
-        self._given_files = vars(self).get("_given_files") or {
-            name: getattr(self.options, name) for name in self.file_options
-        }
-        for name, given in self._given_files.items():
-            each = given if isinstance(given, list) else [given] * bool(given)
-            names = [
-                f"{id(self):x}-{name}{n}-{os.path.basename(path)}" for n, path in enumerate(each)
-            ]
-            paths += map("#".join, zip(each, names, strict=True))
-            setattr(
-                self.options, name, names if isinstance(given, list) else next(iter(names), None)
-            )
-        return paths
+        if self._task_names is None:
+            self._task_names = names_for_tasks(self)
+            self.options.__dict__.update(file_arguments(self, self._task_names.__getitem__))
+        return [*self.files(), *map("#".join, self._task_names.items())]
 
     @classmethod
     def mr_job_script(cls) -> str:

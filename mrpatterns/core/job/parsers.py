@@ -3,8 +3,12 @@
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
+
+from mrpatterns.core.formulas.intervals import from_words
+from mrpatterns.errors import UsageError
 
 Parser = Callable[[Any], Any]
 
@@ -92,16 +96,16 @@ def size(given: Any) -> int:
 def duration(given: Any) -> timedelta:
     """A plain number counts seconds.
 
-    >>> str(duration("1h30m")), str(duration("90"))
-    ('1:30:00', '0:01:30')
+    >>> str(duration("1h30m")), str(duration("90")), str(duration("2 hours"))
+    ('1:30:00', '0:01:30', '2:00:00')
     """
     if isinstance(given, timedelta):
         return given
-    units = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-    part, text = r"(\d+(?:\.\d+)?) ?(ms|[smhdw]|$) ?", str(given).lower()
-    if not re.fullmatch(f"(?:{part})+", text):
-        raise ValueError(f"{given!r} is not a length of time, such as 90s, 30m, 1h30m or 7d")
-    return timedelta(seconds=sum(float(n) * units[unit] for n, unit in re.findall(part, text)))
+    text = re.sub(r"^[^:]*\d$", r"\g<0>s", str(given))
+    with suppress(UsageError):
+        if (length := from_words(text)) and length.kind == "interval" and length.value[1] >= 0:
+            return timedelta(microseconds=length.value[1])
+    raise ValueError(f"{given!r} is not a length of time, such as 90s, 30m, 1h30m or 7d")
 
 
 duration.metavar = "TIME"  # type: ignore[attr-defined]

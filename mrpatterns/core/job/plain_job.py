@@ -1,6 +1,5 @@
 """A plain `MRJob` class as a stage of a pipeline."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.report import tally
-from mrpatterns.core.job.mrjob_base import MRJob, MRStep, as_flags, import_mrjob
+from mrpatterns.core.job.mrjob_base import MRJob, MRStep, as_flags, import_mrjob, names_for_tasks
 from mrpatterns.core.job.pattern import Pattern
 from mrpatterns.core.job.plain_steps import PlainSteps
 from mrpatterns.core.records.records import Records
@@ -42,16 +41,6 @@ class PlainJob(Pattern):
                 f"{plain.__name__} needs Hadoop's own formats or partitioner, so is no stage"
             )
 
-    def _file_arguments(self) -> dict[str, str]:
-        """Each path that an `add_file_arg` option has, and its name in a task's folder."""
-        given = (getattr(self._job.options, name) for name in self._job._file_arg_dests)
-        paths = [path for each in given for path in (each if isinstance(each, list) else [each])]
-        return {
-            path: f"{id(self):x}-{n}-{os.path.basename(path)}"
-            for n, path in enumerate(paths)
-            if path
-        }
-
     def _side(self, kind: str) -> list[str]:
         is_plain = getattr(type(self._job), kind) is getattr(MRJob, kind)
         found = (
@@ -60,7 +49,7 @@ class PlainJob(Pattern):
         return [found] if isinstance(found, str) else list(found)
 
     def side_paths(self) -> list[str]:
-        return [*self._side("files"), *map("#".join, self._file_arguments().items())]
+        return [*self._side("files"), *map("#".join, names_for_tasks(self._job).items())]
 
     def dirs(self) -> list[str]:
         return self._side("dirs")
@@ -77,7 +66,7 @@ class PlainJob(Pattern):
             lines = as_lines(records, _format_of(job.input_protocol()))
         else:
             lines = records.read(line=records.whole, file=records.file)
-        names = self._file_arguments()
+        names = names_for_tasks(job)
         arguments = [_renamed(word, names) for word in self._arguments]
         tasks = PlainSteps(partial(_new_job, type(job), arguments), job.options.jobconf or {})
         written = tasks.after(lines, job)

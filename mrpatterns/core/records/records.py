@@ -143,8 +143,7 @@ class Records:
 
     def fixed_dtype(self, column: str) -> pl.DataType | None:
         """The dtype that the column's cells have in Parquet, if no record could change it."""
-        options = self._sample.options
-        if not isinstance(self._sample, InputSample) or options.type or options.null:
+        if not self._sample.is_as_stored:
             return None
         if self.layout.typed:
             return self.layout.dtype_of(column)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.core.flow.flow import Flow, Form
+from mrpatterns.core.flow.frames import rows_at_once
 from mrpatterns.core.flow.keys import Keys
 from mrpatterns.core.flow.steps import Branch, Constant
 from mrpatterns.core.records.fields import Cell
@@ -16,7 +17,6 @@ from mrpatterns.core.records.one_schema import typed, with_one_schema, with_sche
 from mrpatterns.core.records.records import Records
 from mrpatterns.core.records.result_sample import with_columns
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.detection.sample import InputSample
 from mrpatterns.formats.jsonl import field_names
 from mrpatterns.formats.names import FOLDER, RECORD, frame_of
 from mrpatterns.formats.options import InputOptions
@@ -25,8 +25,6 @@ from mrpatterns.formats.parquet import Parquet
 from mrpatterns.formats.paths import AS_JSON, FIELDS
 from mrpatterns.formats.text import Text
 from mrpatterns.formats.types.columns import ColumnType
-
-_MOST_CELLS = 1_000_000  # in one frame
 
 
 def as_flow(result: Flow | Records) -> Flow:
@@ -62,13 +60,8 @@ def for_output(result: Flow | Records, format: str | None, terminal: bool) -> tu
 
 def _known_schema(form: Form) -> pl.Schema | None:
     """Typed records' dtypes, where these are more than what a sample showed."""
-    if not isinstance(form.layout, Parquet):
-        return None
-    if form.unchanged and form.sample:
-        options = form.sample.options
-        if not isinstance(form.sample, InputSample) or options.type or options.null:
-            return None
-    return form.layout.schema
+    is_guess = form.unchanged and form.sample and not form.sample.is_as_stored
+    return form.layout.schema if isinstance(form.layout, Parquet) and not is_guess else None
 
 
 def as_dicts(records: Records) -> Iterator[dict[str, Any]]:
@@ -147,7 +140,7 @@ def _as_cells(result: Flow | Records) -> Flow:
     def cells(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
         # A record may lack nearly all the fields, and still gets a cell for each.
         for some in (
-            frame.iter_slices(max(_MOST_CELLS // max(len(columns), 1), 1))
+            frame.iter_slices(rows_at_once(len(columns)))
             if frame.height and layout.open_ended
             else [frame]
         ):

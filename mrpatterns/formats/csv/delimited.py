@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from mrpatterns.errors import plural
 from mrpatterns.formats.csv.parsers import Parser
 from mrpatterns.formats.csv.quoting import (
     UNCLOSED,
@@ -208,8 +209,7 @@ class Delimited(Layout):
         widths = {row.number - 1: row.actual_columns for row in ragged}
 
         def miscount(position: int) -> str:
-            noun = "cell" if widths[position] == 1 else "cells"
-            return f"the row has {widths[position]} {noun}, not {len(self.columns)}"
+            return f"the row has {plural(widths[position], 'cell')}, not {len(self.columns)}"
 
         if ragged:
             self._check_guesses(frame[list(widths)], reject)

@@ -54,6 +54,11 @@ class RecordSample:
         """Whether the input is empty and has no header, so that no column name can be wrong."""
         return self.records.is_empty() and self.columns in ([], [LINE])
 
+    @property
+    def is_as_stored(self) -> bool:
+        """Whether these are an input's own records, whose types and values no option changes."""
+        return False
+
     def find(self, name: str, thorough: bool = True) -> str | None:
         """The column that the user means by `name`. `thorough` looks beyond the sample."""
         if name in self.columns:
@@ -291,6 +296,10 @@ class InputSample(RecordSample):
     def records(self) -> pl.Series:
         parts = [self._read(block, [], True)[RECORD].head(_VALUES) for block in self.blocks]
         return pl.concat([part.clear().cast(pl.String) if _raw(part) else part for part in parts])
+
+    @property
+    def is_as_stored(self) -> bool:
+        return not (self.options.type or self.options.null)
 
     def _read(self, block: Block, columns: Sequence[str], whole: bool) -> pl.DataFrame:
         # Bad records are the run's to report, once, in the order of the input.

@@ -17,6 +17,8 @@ from mrpatterns.formats.pages import page_of
 RECORD_LIMIT = 16 << 20
 TOO_LONG = "the record is longer than 16 MB"
 NOT_UTF8 = "this is not UTF-8 text; name the file's encoding, as in --encoding cp1252"
+# As pyarrow names them. Its gzip also reads the bare zlib of Hadoop's default codec.
+_CODECS = {".gz": "gzip", ".deflate": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _CHUNK = 1 << 20
 # What may come between two JSON values.
 _AT_TOP = re.compile(r"\s*(?:(?P<closed>\[\s*\])|(?P<more>\[)\s*|(?=\{))")
@@ -30,11 +32,7 @@ def extensions(path: str) -> tuple[str, str]:
     ('.csv', '.gz')
     """
     stem, last = os.path.splitext(path.lower())
-    return (
-        (os.path.splitext(stem)[1], last)
-        if last in (".gz", ".bz2", ".zst", ".deflate")
-        else (last, "")
-    )
+    return (os.path.splitext(stem)[1], last) if last in _CODECS else (last, "")
 
 
 @dataclass(frozen=True)
@@ -90,39 +88,19 @@ class Decoding:
 
 
 def _decompressed(stream: IO[bytes], compression: str, label: str) -> Iterator[bytes]:
-    if compression == ".gz":
+    if compression == ".gz":  # the commonest, which isal reads faster
         from isal import igzip
 
         stream = cast(IO[bytes], igzip.GzipFile(fileobj=stream))  # type: ignore[no-untyped-call]
-    elif compression == ".deflate":
-        stream = as_stream(_inflated(stream))
-    elif compression == ".bz2":
-        import bz2
-
-        stream = bz2.BZ2File(stream)
     else:
         import pyarrow as pa
 
-        stream = pa.CompressedInputStream(stream, "zstd")
+        stream = pa.CompressedInputStream(stream, _CODECS[compression])
     try:
         while chunk := stream.read(_CHUNK):
             yield chunk
     except Exception as error:  # each library has error classes of its own
         raise DataError(f"{label}: the archive is damaged or cut short ({error})") from None
-
-
-def _inflated(stream: IO[bytes]) -> Iterator[bytes]:
-    """Hadoop's default codec: any number of zlib streams."""
-    import zlib
-
-    inflater, data = zlib.decompressobj(), b""
-    while data := data or stream.read(_CHUNK):
-        inflater = zlib.decompressobj() if inflater.eof else inflater
-        yield inflater.decompress(data, _CHUNK)
-        data = inflater.unused_data or inflater.unconsumed_tail
-    yield inflater.flush()
-    if not inflater.eof:
-        raise EOFError("it ends too soon")
 
 
 def _transcoded(stream: IO[bytes], encoding: str, label: str) -> Iterator[bytes]:

@@ -26,10 +26,8 @@ def _escaped(text: str, limit: int, guarded: bool) -> str:
     if len(name.encode()) <= limit:
         return name
     start = text[:limit]
-    while (
-        len(_quoted(start, guarded).encode()) > limit - 33
-    ):  # whole characters, so that it still decodes
-        start = start[:-1]
+    while len(_quoted(start, guarded).encode()) > limit - 33:
+        start = start[:-1]  # whole characters, so that it still decodes
     # A + is otherwise always escaped, so no other value can have this name.
     return f"{_quoted(start, guarded)}+{hashlib.sha256(text.encode()).hexdigest()[:32]}"
 

@@ -100,9 +100,7 @@ class Output:
         for subfolder, pieces in groupby(_by_folder(frames), key=lambda piece: piece[0]):
             path = os.path.normpath(os.path.join(folder, subfolder, name))
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            while os.path.exists(
-                path
-            ):  # two keys may share a folder, as `a` and `A` do on some disks
+            while os.path.exists(path):  # on some disks, the keys `a` and `A` share a folder
                 path = "-1".join(os.path.splitext(path))
             with open(path, "xb") as file:
                 file.writelines(self.chunks((rows for _, rows in pieces), True, subfolder, each))

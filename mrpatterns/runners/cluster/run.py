@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from functools import cached_property
 
+from mrpatterns.core.job.mrjob_base import file_arguments
 from mrpatterns.errors import UsageError
 from mrpatterns.formats.detection.detector import Source
 from mrpatterns.formats.files.finding import FileAccess, is_uri
@@ -11,7 +12,6 @@ from mrpatterns.runners.cluster import shipping
 from mrpatterns.runners.cluster.remote import RemoteAccess
 from mrpatterns.runners.filesystems import FileSystem
 from mrpatterns.runners.run import Run
-from mrpatterns.runners.side_files import file_arguments
 
 
 class ClusterRun(Run):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
+from mrpatterns.core.flow.frames import starts_run
 from mrpatterns.core.flow.keys import Order
 from mrpatterns.formats.names import ROW
 
@@ -89,7 +90,7 @@ def _differ(keys: pl.DataFrame, places: "NDArray[np.int64]", tied: "NDArray[np.b
     """Whether any rows that tie so far have different keys."""
     if not tied.any():
         return False
-    changes = pl.any_horizontal(pl.all().ne_missing(pl.all().shift())).slice(1)
+    changes = starts_run(*keys.columns).slice(1)
     return bool((tied & keys[places].select(changes).to_series().to_numpy()).any())
 
 
