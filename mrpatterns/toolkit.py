@@ -38,7 +38,8 @@ from mrpatterns.formats.lines import join_lines, split_lines
 from mrpatterns.formats.names import FOLDER, fold, free_name
 from mrpatterns.formats.options import InputOptions
 from mrpatterns.formats.text import Text
-from mrpatterns.formats.types.columns import ColumnType, as_json, as_text
+from mrpatterns.formats.types.columns import ColumnType, as_text
+from mrpatterns.formats.types.exporting import as_json
 from mrpatterns.formats.types.inference import native
 from mrpatterns.formats.types.numbers import CODE
 from mrpatterns.formats.types.plain import plainly

@@ -21,7 +21,7 @@ from mrpatterns.formats.lines import (
 )
 from mrpatterns.formats.names import RECORD, ROW, frame_of
 from mrpatterns.formats.paths import AS_JSON, FIELDS, OBJECT
-from mrpatterns.formats.types.columns import as_json
+from mrpatterns.formats.types.exporting import as_json
 
 DEPTH_LIMIT = 100
 _WHOLE = (OBJECT, FIELDS)

@@ -18,7 +18,7 @@ from mrpatterns.formats.lines import (
 )
 from mrpatterns.formats.names import RECORD, ROW, fold, frame_of
 from mrpatterns.formats.options import InputOptions
-from mrpatterns.formats.types.columns import as_json
+from mrpatterns.formats.types.exporting import as_json
 
 
 @dataclass(frozen=True)

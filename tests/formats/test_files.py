@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import os
+import zlib
 from datetime import date
 from pathlib import Path
 
@@ -18,6 +19,7 @@ COUNTS = "store,count\nOslo,2\nRome,1\n"
 PACKERS = {
     "gz": gzip.compress,
     "bz2": bz2.compress,
+    "deflate": zlib.compress,
     "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
 }
 

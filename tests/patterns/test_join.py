@@ -89,6 +89,7 @@ def test_random_tables_join_as_in_duckdb(write, how, strategy):
 @pytest.mark.parametrize(
     ("on_left", "on_right"), [(150, 2), (2, 150), (70, 70), (150, 0), (0, 150)]
 )
+@pytest.mark.slow
 def test_a_key_with_more_rows_than_memory(write, how, on_left, on_right):
     cold = [("", "p")] * 50 + [(str(number), "p") for number in range(9)]
     write("left.csv", table("x", [("hot", "p")] * on_left + cold[:-3], pad=400))
@@ -100,6 +101,7 @@ def test_a_key_with_more_rows_than_memory(write, how, on_left, on_right):
     ("how", "strategy"),
     [*((how, "shuffle") for how in SERVED["shuffle"]), ("left", "bloom"), ("left", "replicated")],
 )
+@pytest.mark.slow
 def test_hot_keys_on_several_reducers(write, how, strategy):
     both = [("both", "p")] * 12 + [("", "p")] * 15
     write("left.csv", table("x", [*both, *[("l", "p"), ("only l", "p")] * 20, ("r", "p"), (1, 1)]))
@@ -111,6 +113,7 @@ def test_hot_keys_on_several_reducers(write, how, strategy):
 
 
 @pytest.mark.parametrize(("on_left", "on_right"), [(4000, 2), (100, 90)])
+@pytest.mark.slow
 def test_a_hot_key_is_shared_among_the_reducers(write, tmp_path, on_left, on_right):
     cold = [(number, "p") for number in range(900)]
     write("left.csv", table("x", [("hot", "p")] * on_left + cold[9:]))
@@ -280,7 +283,7 @@ def test_a_pair_of_empty_cells_is_still_a_record(write):
     ],
 )
 def test_a_long_record_in_many_pairs_comes_in_small_frames(write, monkeypatch, left, right):
-    monkeypatch.setattr(matching, "_FRAME_BYTES", 5000)
+    monkeypatch.setattr(matching, "FRAME_BYTES", 5000)
     write("left.csv", table("x", left))
     write("right.csv", table("y", right))
     sizes = []

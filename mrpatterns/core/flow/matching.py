@@ -143,7 +143,7 @@ class _RightRows:
         rows, sizes = found.drop("right"), sizes_of(left["left"])
         for pairs in self._pairs(found["index", "right"]):
             costs = sizes.gather(pairs["index"]) + self._sizes.gather(pairs["right"]).fill_null(0)
-            for some in sliced(pairs, costs):
+            for some in sliced(pairs, costs, FRAME_BYTES):
                 yield rows[some["index"]].with_columns(right=self._right.gather(some["right"]))
 
     def _pairs(self, found: pl.DataFrame) -> Iterable[pl.DataFrame]:

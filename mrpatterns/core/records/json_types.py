@@ -6,7 +6,8 @@ import polars as pl
 
 from mrpatterns.core.flow.flow import Flow
 from mrpatterns.formats.layout import Types
-from mrpatterns.formats.types.columns import ColumnType, are_json_values
+from mrpatterns.formats.types.columns import ColumnType
+from mrpatterns.formats.types.exporting import are_json_values
 
 
 def may_vary(type: ColumnType) -> bool:

@@ -9,7 +9,8 @@ from mrpatterns.core.flow.flow import Flow
 from mrpatterns.core.flow.frames import from_bytes, to_bytes
 from mrpatterns.formats.layout import Types
 from mrpatterns.formats.names import FOLDER, frame_of
-from mrpatterns.formats.types.columns import as_text, as_values
+from mrpatterns.formats.types.columns import as_text
+from mrpatterns.formats.types.exporting import as_values
 
 Schema = dict[str, pl.DataType]
 

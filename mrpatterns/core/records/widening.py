@@ -11,7 +11,7 @@ from mrpatterns.errors import UsageError
 from mrpatterns.formats.layout import Types
 from mrpatterns.formats.names import fold, frame_of
 from mrpatterns.formats.parquet import Parquet
-from mrpatterns.formats.types.columns import as_values
+from mrpatterns.formats.types.exporting import as_values
 
 
 class Widening:

@@ -92,6 +92,10 @@ def _decompressed(stream: IO[bytes], compression: str, label: str) -> Iterator[b
         from isal import igzip
 
         stream = cast(IO[bytes], igzip.GzipFile(fileobj=stream))  # type: ignore[no-untyped-call]
+    elif compression == ".bz2":  # pyarrow fails on the second of several members
+        import bz2
+
+        stream = bz2.BZ2File(stream)
     else:
         import pyarrow as pa
 

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from mrpatterns.errors import UsageError
-from mrpatterns.formats.types.columns import as_text, computable, unified
+from mrpatterns.formats.types.columns import as_text, computable
+from mrpatterns.formats.types.exporting import unified
 
 
 def as_column(values: list[Any], source: str, as_keys: bool = False) -> pl.Series:
