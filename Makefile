@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 # Tests start many processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo setup test test-cluster test-install test-oldest lint docs bench bench-cluster
+.PHONY: demo setup test test-slow test-cluster test-install test-oldest lint docs bench bench-cluster
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m mrpatterns.topn patterns/data/sales.csv -n 3 --by 'price * qty'
@@ -14,7 +14,10 @@ setup: $(VENV)/.installed
 	cd $(VENV) && touch .installed-test .installed-lint .installed-cluster
 
 test: $(VENV)/.installed-test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto -m 'not slow'
+
+test-slow: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -q -n auto -m slow
 
 test-cluster: $(VENV)/.installed-test $(VENV)/.installed-cluster
 	tests/cluster/install-mongo

@@ -103,6 +103,7 @@ def test_every_pattern_is_checked():
 
 
 @pytest.mark.parametrize(("name", "input", "settings"), CASES, ids=[case[0] for case in CASES])
+@pytest.mark.slow
 def test_patterns(inputs, name, input, settings):
     pattern = getattr(mrpatterns, mrpatterns.CATALOG[name][0])
     assert check_pattern(pattern, input, rounds=3, **settings).height > 0

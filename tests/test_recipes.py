@@ -71,6 +71,7 @@ def test_sample(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.slow
 def test_sample_as_a_script_on_the_local_runner(name):
     assert_as_recorded(name, python(*command(name), "-r", "local").out)
 
@@ -239,6 +240,7 @@ def test_shortest_paths(graph):
 @pytest.mark.parametrize(
     ("end", "rows"), [("flo", [("flo", 3, "ann > bo > di > flo")]), ("gus", [])]
 )
+@pytest.mark.slow
 def test_shortest_path_to_one_node(end, rows):
     found = check_pattern(
         recipe("shortest_path"), "data/friends.csv", start="ann", end=end, rounds=3
@@ -273,6 +275,7 @@ def test_also_bought(data):
     }
 
 
+@pytest.mark.slow
 def test_category_products():
     chance = random.Random(2)
     tree = [{"category": f"c{n}", "parent": f"c{chance.randrange(n)}"} for n in range(1, 300)]

@@ -17,6 +17,7 @@ LONG = [sign * (base + i) for sign in (1, -1) for base in (2**53, 10**20 - 2) fo
 
 
 @pytest.mark.parametrize("decimal_at", [0, 6000], ids=["in the sample", "after it"])
+@pytest.mark.slow
 def test_long_integers_rank_exactly_among_decimals(write, decimal_at):
     cells = [*map(str, LONG), *["1"] * 6000]
     random.Random(0).shuffle(cells)

@@ -34,6 +34,7 @@ def example(module):
         ("mr_most_used_word", "local"),
     ],
 )
+@pytest.mark.slow
 def test_mrjobs_own_examples(data, write, module, runner):
     text = (data / "text/pride-and-prejudice.txt").read_text()[:30_000]
     paths, job = [write("a.txt", text), write("b.txt", text[:999])], example(module)

@@ -55,6 +55,7 @@ def _plain(value):
 
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("first", FIRSTS)
+@pytest.mark.slow
 def test_a_pair_of_patterns(write, table, first):
     path = write("in.csv", TABLES[table])
     name, *options = shlex.split(first)

@@ -118,6 +118,7 @@ def test_parquets_rarer_types(write, value, expected):
     assert records("distinct", by_duckdb(f"select 1 n, {value} v")) == [{"n": 1, "v": expected}]
 
 
+@pytest.mark.slow
 def test_real_parquet_files(data):
     read = 0
     for path in sorted((data / "parquet").rglob("*.parquet")):

@@ -81,6 +81,7 @@ def smallest_difference(rows, path, formula):
 
 
 @pytest.mark.parametrize("seed", range(COUNT // AT_ONCE))
+@pytest.mark.slow
 def test_values(seed, tmp_path):
     rows, format = table(seed), FORMATS[seed % 3]
     path = written(rows, format, tmp_path)
@@ -97,6 +98,7 @@ def outcome(path, text, *args):
 
 
 @pytest.mark.parametrize("seed", range(1000, 1006))
+@pytest.mark.slow
 def test_what_cannot_matter(seed, tmp_path):
     """Brackets, spacing, the columns' names, the words in a string, and the size of a batch."""
     rows, format = table(seed), FORMATS[seed % 3]

@@ -62,6 +62,7 @@ def test_each_value_has_one_visible_folder_that_we_read_back(write, name):
     assert run("sort", "out", "--by=n").out == Path(path).read_text()
 
 
+@pytest.mark.slow
 def test_ten_thousand_partitions_need_few_file_handles(write):
     path = write("in.csv", "k,n\n" + "".join(f"{n % 10_000},{n}\n" for n in range(20_000)))
 

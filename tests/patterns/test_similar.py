@@ -67,6 +67,7 @@ def test_pairs_and_their_groups(options):
     assert sorted(kept) == sorted(min(group, key=str) for group in nx.connected_components(graph))
 
 
+@pytest.mark.slow
 def test_many_copies_are_not_compared_in_pairs():
     """That would be five billion comparisons."""
     page = " ".join(f"w{n}" for n in range(30))

@@ -20,6 +20,7 @@ def node(tmp_path_factory):
     return python_with_shipped_packages(tmp_path_factory.mktemp("node"))
 
 
+@pytest.mark.slow
 def test_a_node_reads_and_writes_every_kind_of_file(node, write):
     subprocess.run([node, "-I", "-c", f"import {', '.join(COMPILED)}"], check=True)
     on_the_node = ["-r", "local", f"--python-bin={node}", ALL_ON_THE_CLUSTER]
@@ -35,11 +36,11 @@ def test_a_node_reads_and_writes_every_kind_of_file(node, write):
 
 
 def test_a_package_that_tasks_cannot_import_is_one_message(write):
-    write("broken/pyarrow.py", "raise ImportError('libarrow.so: no such file')")
+    write("broken/numpy.py", "raise ImportError('libblas.so: no such file')")
     broken = f"--cmdenv=PYTHONPATH={os.path.abspath('broken')}"
     found = run("count", write("a.csv", QUOTED), "-g", "name", "-r", "local", broken)
     assert (found.status, found.err) == (
         1,
-        "tasks cannot import a package (libarrow.so: no such file). "
+        "tasks cannot import a package (libblas.so: no such file). "
         "Install it on the nodes, or see --packages and --ship",
     )

@@ -21,6 +21,7 @@ only_linux = pytest.mark.skipif(sys.platform != "linux", reason="ru_maxrss has o
 @pytest.mark.parametrize(
     "command", ["sort --by text", "distinct", "join --right right.csv --on key --strategy shuffle"]
 )
+@pytest.mark.slow
 def test_ten_times_the_memory(write, command):
     ids = pl.int_range(ROWS, eager=True)
     text = ids.hash().cast(pl.String).str.pad_end(130, "x")
@@ -42,6 +43,7 @@ def test_ten_times_the_memory(write, command):
         "diff --right a.csv --key text --where half=0",
     ],
 )
+@pytest.mark.slow
 def test_ten_times_the_memory_in_summaries_and_windows(write, command):
     ids = pl.int_range(ROWS, eager=True)
     text = ids.hash().cast(pl.String).str.pad_end(130, "x")
@@ -57,6 +59,7 @@ def peak(*arguments):
 
 @only_linux
 @pytest.mark.parametrize("command", ["inverted_index --id id --text word", "reverse_links"])
+@pytest.mark.slow
 def test_one_term_in_every_record(write, command):
     ids = pl.int_range(3_000_000, eager=True)
     pl.DataFrame({"id": ids}).with_columns(word=pl.lit("tea")).write_csv("a.csv")
@@ -65,12 +68,14 @@ def test_one_term_in_every_record(write, command):
 
 
 @only_linux
+@pytest.mark.slow
 def test_json_with_a_thousand_rare_fields(write):
     write("a.jsonl", "".join(f'{{"field{n % 1000}":{n}}}\n' for n in range(40_000)))
     assert peak("filter", "a.jsonl", "--output-format=csv") < MEMORY + 400
 
 
 @only_linux
+@pytest.mark.slow
 def test_parquet_that_is_small_until_it_is_decoded(write):
     texts = pl.Series([letter * 10_000 for letter in "abc"])
     rows = pl.DataFrame({"text": texts.gather(pl.int_range(60_000, eager=True) % 3)})
