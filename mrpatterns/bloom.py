@@ -36,11 +36,17 @@ class Bloom(Pattern):
             raise UsageError("--exact needs --keys" if self.exact else "give --keys or --filter")
         if self.keys is not None and self.filter is not None and not self.exact:
             raise UsageError("give --keys or --filter; both together only with --exact")
-        key = key_of(records, self.key)
+        own = key_of(records, self.key)
+        key = records.keys(own)
+        if self.keys is not None:
+            listed = self._listed(len(key))
+            theirs = listed.keys(listed.columns)
+            if self.filter is None and len(theirs) == len(key):  # a saved filter holds plain text
+                key = records.keys_to_meet(own, (listed, listed.columns))
+                theirs = listed.keys_to_meet(listed.columns, (records, own))
+            members = listed.read(**theirs).map(lambda batch: key_text(batch).to_frame("key"))
         rows = records.read(**key, record=records.whole)
         rows = rows.map(lambda batch: batch.select(key=key_text(batch[list(key)]), left="record"))
-        if self.keys is not None:
-            listed, members = self._members(len(key))
         if self.filter is None:
             bloom, _ = build(self.plan, members, self.error_rate)
         else:
@@ -58,7 +64,7 @@ class Bloom(Pattern):
             rows = matched(self.plan, Matching(["key"], "semi"), strategy, rows, rights)
         return rows.as_records("left")
 
-    def _members(self, width: int) -> tuple[Records, Flow]:
+    def _listed(self, width: int) -> Records:
         """The set may also be a table or a frame, whose columns are the key's."""
         is_file = isinstance(self.keys, str | list | tuple)
         if is_file and extensions(str(self.keys))[0] not in (".csv", ".parquet"):
@@ -70,8 +76,7 @@ class Bloom(Pattern):
                 f"--keys has {len(listed.columns)} columns, but --key has {width}; "
                 "choose among them with bloom_build --key, or use join --how semi"
             )
-        columns = listed.read(**listed.keys(listed.columns))
-        return listed, columns.map(lambda batch: key_text(batch).to_frame("key"))
+        return listed
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from mrpatterns import DataError, Flow, Keys, Pattern, Records, UsageError, measures
+from mrpatterns import DataError, Flow, Pattern, Records, UsageError, measures
 from mrpatterns.bloom_build import bloom_filter
 from mrpatterns.bloom_build import parts as bloom_parts
 from mrpatterns.bloom_build.bloom_filter import BloomFilter as BloomFilter
@@ -36,7 +36,10 @@ class BloomBuild(Pattern):
         if existing and not bloom_filter.is_filter_file(existing):
             raise UsageError(f"{self.save} exists and is not a Bloom filter, so it is left alone")
         built, keys = build(
-            self.plan, records.read(**key_of(records, self.key)), self.error_rate, self.capacity
+            self.plan,
+            records.read(**records.keys(key_of(records, self.key))),
+            self.error_rate,
+            self.capacity,
         )
         if not self.plan.explaining:
             self.plan.files.save(self.save, built.save)
@@ -44,11 +47,11 @@ class BloomBuild(Pattern):
         return self.plan.constant(pl.DataFrame(report))
 
 
-def key_of(records: Records, key: Value) -> Keys:
+def key_of(records: Records, key: Value) -> Value:
     """In a table of one column, the default key is the cell, without its quotes."""
     is_cell = list(map(str, key)) == ["line"] and len(records.columns) == 1
     is_cell = is_cell and not records.layout.open_ended
-    return records.keys(records.columns if is_cell else key)
+    return records.columns if is_cell else key
 
 
 def build(

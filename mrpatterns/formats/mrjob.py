@@ -1,6 +1,7 @@
 """A plain mrjob job's output: a key in JSON, a tab, and a value in JSON."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -74,7 +75,7 @@ class MrJobOutput(Layout):
         return MrJobOutput(tuple(columns))
 
 
-def are_pairs(lines: Sequence[str], options: InputOptions) -> bool:
+def are_pairs(lines: Sequence[str], options: InputOptions, label: str) -> bool:
     """Whether these first lines are such pairs, and not a table whose text is in quotes."""
     try:
         rows = [list(map(json.loads, line.split("\t"))) for line in lines[:200] if line.strip()]
@@ -88,4 +89,6 @@ def are_pairs(lines: Sequence[str], options: InputOptions) -> bool:
         return True
     is_named = not options.named.isdisjoint(set(map(fold, rows[0])) - {"line"})
     is_above_numbers = len(rows) > 1 and not any(isinstance(value, str) for _, value in rows[1:])
-    return not (is_named or is_above_numbers or len(rows) == 1)
+    # One line could be the header of no rows, but a table's part would have an extension.
+    is_lone = len(rows) == 1 and not re.search(r"(?:^|/)part-\d+(?:\.(?:gz|bz2))?$", label)
+    return not (is_named or is_above_numbers or is_lone)

@@ -6,7 +6,7 @@ from typing import Any
 from mrpatterns import Aggregator, Flow, Keys, Order, Pattern, Records, UsageError
 from mrpatterns.settings import Value, group_by_setting, setting, whole_number
 from mrpatterns.summarize.summary import LEVEL, Summary
-from mrpatterns.toolkit import Node, named, names_in, split_direction
+from mrpatterns.toolkit import Node, names_in, split_direction
 
 
 def as_given(given: Any) -> Any:
@@ -71,7 +71,9 @@ class Summarize(Aggregating):
         """What is selected, besides the keys, which come first anyway."""
         results: dict[str, Node] = {}
         for label, tree in map(summary.selected, self.select):
-            if any(label == groups.labels[key] and str(tree) == str(named(key)) for key in groups):
+            if any(
+                label == groups.labels[key] and str(tree) == summary.alias(key) for key in groups
+            ):
                 continue
             if label in results or label in groups.labels.values():
                 raise UsageError(f"two columns would be called {label!r}; rename one with `as`")

@@ -48,7 +48,9 @@ class Summary:
 
     def over_groups(self, sql: str, results: Mapping[str, Node] | None = None) -> Node:
         """The formula, with a column of `table` for each key, aggregate or name of `results`."""
-        known = {fold(label): named(name) for name, label in self._groups.labels.items()}
+        known = {
+            fold(label): named(self.alias(name)) for name, label in self._groups.labels.items()
+        }
         known |= {fold(label): tree for label, tree in (results or {}).items()}
 
         def replacement(node: Node) -> Node | None:
@@ -76,6 +78,10 @@ class Summary:
         aggregator = getattr(found.aggregator, "inner", found.aggregator) if found else None
         return isinstance(aggregator, measures.Count | measures.ApproximateDistinct)
 
+    def alias(self, key: str) -> str:
+        """A key's column for formulas. Its name shows in messages, and no other column has it."""
+        return self._column(self._groups.labels[key] + " " * (list(self._groups).index(key) + 1))
+
     def _column(self, text: str) -> str:
         """Its name shows in messages about a formula."""
         return f"{text} "
@@ -100,7 +106,9 @@ class Summary:
                 "repeat each row for its subtotals",
             )
         table = rows.aggregate([*groups, *[LEVEL] * rollup], **wanted)
-        return table.as_table(types=groups.types)
+        aliases = {self.alias(key): key for key in groups}
+        table = table.map(lambda rows: rows.with_columns(**aliases))
+        return table.as_table(types=groups.types | {a: groups.types[k] for a, k in aliases.items()})
 
 
 def _at_each_level(

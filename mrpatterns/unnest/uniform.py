@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import polars as pl
 
 _FIRST = 50
+_SHORTEST_RUN = 2000  # documents on average; fewer are parsed in the time that a run takes to start
 _MANY_FIELDS = 100  # where the regex would take longer to build than it saves
 # The reader has checked the JSON. No text here has a bracket or a quote, so none looks like a cut.
 _SCALAR = r'(?:"(?:[^"\\{}\[\]]|\\[^"])*"|[-+.0-9a-zE]+)'
@@ -83,7 +84,7 @@ def runs(documents: pl.Series, field: str) -> Iterator[tuple[Uniform | None, pl.
     """The documents in their order, in runs that are uniform and runs that are not."""
     shape = Uniform.like(documents, field)
     lengths = shape.fits(documents).rle().struct.unnest().rows() if shape else []
-    if not lengths or len(lengths) > len(documents) // 250 + 1:  # short runs would save nothing
+    if not lengths or len(lengths) > len(documents) // _SHORTEST_RUN + 3:
         lengths = [(len(documents), False)]
     start = 0
     for length, fits in lengths:

@@ -174,3 +174,8 @@ def test_mrjobs_options_are_keywords(write, runner):
     assert (
         pipeline(Listed.stage(names=names, flip=True)).collect(rows, runner=runner).item() == "ann"
     )
+
+
+def test_a_part_with_a_single_pair_of_texts_is_no_header(write):
+    write("out/part-00000", '"York"\t"north"\n')
+    assert run("count", "out", "--output-format=csv").lines == ["count", "1"]

@@ -1,3 +1,6 @@
+from datetime import datetime
+from decimal import Decimal
+
 import duckdb
 import polars as pl
 import pytest
@@ -86,3 +89,18 @@ def test_keys_in_a_csv_file_are_cells(write):
     assert run("bloom_build", names, "--save=names.bloom", "--error-rate=1e-6").status == 0
     assert run("bloom", people, "--key=name", "--filter=names.bloom").lines == expected
     assert "--keys has 2 columns" in run("bloom", people, "--key=id", "--keys", people).err
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(
+    ("values", "listed"),
+    [
+        ([datetime(2024, 3, 14, 9, 30), datetime(2024, 3, 15)], "2024-03-14 09:30:00\n"),
+        ([Decimal("1.50"), Decimal("2.25")], "1.5\n"),
+    ],
+)
+def test_a_list_of_keys_meets_parquets_times_and_decimals_by_value(write, values, listed, exact):
+    found = Bloom.collect(
+        pl.DataFrame({"k": values}), key="k", keys=write("k.txt", listed), exact=exact
+    )
+    assert found["k"].to_list() == values[:1]

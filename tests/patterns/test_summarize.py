@@ -136,3 +136,8 @@ def test_covariance_of_a_large_batch_with_gaps_and_flat_groups(offset):
         xs, ys = (xs - offset).to_list(), ys.to_list()
         assert covariance == pytest.approx(statistics.covariance(xs, ys), rel=1e-11)
         assert correlation == (pytest.approx(statistics.correlation(xs, ys)) if group else None)
+
+
+def test_a_message_about_a_key_has_its_name(write):
+    write("a.csv", "day,n\n2024-03-14,1\n")
+    assert "cannot use day " in run("summarize", "a.csv", "-g", "day", "--having=day > 3").err

@@ -101,7 +101,7 @@ def duration(given: Any) -> timedelta:
     """
     if isinstance(given, timedelta):
         return given
-    text = re.sub(r"^[^:]*\d$", r"\g<0>s", str(given))
+    text = re.sub(r"^[^:]*\d$", r"\g<0>s", str(given).strip())
     with suppress(UsageError):
         if (length := from_words(text)) and length.kind == "interval" and length.value[1] >= 0:
             return timedelta(microseconds=length.value[1])

@@ -145,7 +145,7 @@ class Detector:
         if format in (None, "log") and (w3c := W3cLog.of(lines)):
             return w3c, 0
         is_table = options.delimiter or options.columns or options.header is not None or earlier
-        if not (format or is_table or after_bom) and are_pairs(lines, options):
+        if not (format or is_table or after_bom) and are_pairs(lines, options, label):
             format = "mrjob"
         format = format or (None if is_table else _format_of(lines))
         if format in ("text", "bytes"):
