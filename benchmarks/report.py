@@ -20,6 +20,7 @@ TITLES = {
     "spark": "PySpark",
     "mrjob": "mrjob",
     "tool": "rg, sort",
+    **{name: f"by {name}" for name in ("hook", "collect", "then", "pipe")},
 }
 
 
@@ -52,7 +53,7 @@ def table(runs, size, columns):
     for title, names in (("the patterns above", PATTERNS), ("all above", CASES)):
         chosen = ([r for name, r in ratios[who].items() if name in names] for who in columns)
         means = [f"**{statistics.geometric_mean(each):.2f}**" if each else "" for each in chosen]
-        if rows and rows[-1][4:] != means:
+        if any(means) and rows[-1][4:] != means:
             rows.append([f"**geometric mean, {title}**", "", "", "", *means])
     heading = ["case", "seconds", "MB", "main thread", *(TITLES.get(who, who) for who in columns)]
     rule = ["---", *["--:"] * (len(heading) - 1)]

@@ -9,7 +9,7 @@ from mrpatterns import Flow, Pattern, Records, UsageError
 from mrpatterns.settings import setting
 from mrpatterns.toolkit import JsonLines
 from mrpatterns.unnest.splitting import split_apart
-from mrpatterns.unnest.uniform import Uniform
+from mrpatterns.unnest.uniform import runs
 from mrpatterns.unnest.unnesting import Unnesting
 
 
@@ -44,8 +44,7 @@ class Unnest(Pattern):
             flat = rows.map(unnesting.spliced, f"take {field} apart")
             return flat.as_records(layout=JsonLines())
         documents = records.read_as_json()
-        is_jsonl = records.layout.format == "jsonl"
-        python = not (is_jsonl and Uniform.like(records.peek(records.whole), field))
+        python = not _is_uniform(records, field)
         # A pass of its own, so that a field has the same name in all the records.
         names = documents.map(unnesting.names, "find the names that clash", python=python).collect(
             counting=False
@@ -53,6 +52,13 @@ class Unnest(Pattern):
         flattened = partial(unnesting.flattened, unnesting.renames(names))
         flat = documents.map(flattened, f"take {field} apart", python=python)
         return flat.as_records(layout=JsonLines())
+
+
+def _is_uniform(records: Records, field: str) -> bool:
+    """Whether the sample's documents need no parser, and so no processes."""
+    if records.layout.format != "jsonl":
+        return False
+    return all(shape for shape, _ in runs(records.peek(records.whole, 5000), field))
 
 
 def _adds_new_names(records: Records, field: str) -> bool:

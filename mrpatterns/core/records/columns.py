@@ -222,10 +222,10 @@ class Columns:
         """A number between 0 and 1, drawn afresh for every record, even one equal to another."""
         return Random("random", seed=seed)
 
-    def peek(self, field: Field) -> pl.Series:
-        """The field's values in the first few records, to choose a default from."""
+    def peek(self, field: Field, count: int = 200) -> pl.Series:
+        """The field's values in the sample's first records, to choose a default from."""
         reader = Reader(self.layout, self._conditions, {"value": field}, BadRecords(True, ""))
-        return next(reader(self._sample.records.head(200).to_frame(RECORD)))["value"]
+        return next(reader(self._sample.records.head(count).to_frame(RECORD)))["value"]
 
     def described(self, field: Field) -> Field:
         """`field` with its type known. A function is tried on a few records to find that out."""
