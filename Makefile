@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+OLDEST_PYTHON ?= python3.11
+OLDEST_JAVA ?= $(firstword $(wildcard /usr/lib/jvm/java-17-openjdk*) $(JAVA_HOME))
 BIN = $(VENV)/bin
 # Tests start many processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -23,13 +25,15 @@ test-cluster: $(VENV)/.installed-test $(VENV)/.installed-cluster
 	tests/cluster/install-mongo
 	tests/cluster/run $(abspath $(BIN))/python -m pytest -q -n 3 --dist loadgroup --durations=10 tests/cluster
 
-# The oldest versions that we allow, which is also the Spark that EMR has.
+# The oldest versions that we allow, which are also the Python, Java and Spark that EMR has.
 test-oldest: .venv-oldest/.installed
-	.venv-oldest/bin/python -m pytest -q tests/oldest tests/formats/test_other_programs.py \
-		tests/formats/test_errors.py tests/patterns/test_bloom_build.py tests/runners/test_sorting.py
+	JAVA_HOME=$(OLDEST_JAVA) .venv-oldest/bin/python -m pytest -q tests/oldest \
+		tests/formats/test_other_programs.py tests/formats/test_errors.py tests/test_laws.py::test_aggregators \
+		tests/patterns/test_bloom_build.py tests/patterns/test_stats.py tests/patterns/test_summarize.py \
+		tests/runners/test_bare_nodes.py tests/runners/test_sorting.py
 
 .venv-oldest/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv-oldest
+	$(OLDEST_PYTHON) -m venv .venv-oldest
 	.venv-oldest/bin/pip install -q -e '.[test,spark]' 'numpy==1.26.*' 'pyarrow==18.*' 'pyspark==3.5.*'
 	touch $@
 

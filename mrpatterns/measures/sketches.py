@@ -1,6 +1,7 @@
 """Estimates whose state is a sketch of a fixed size."""
 
 import importlib
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from mrpatterns import Aggregator, Keys, Then
 from mrpatterns.measures.moments import State
+from mrpatterns.measures.percentiles import Percentile
 from mrpatterns.toolkit import Part, as_text
 
 
@@ -15,36 +17,46 @@ def _sketches() -> Any:
     return importlib.import_module("datasketches")  # only for the jobs that estimate
 
 
-@dataclass(frozen=True)
-class ApproximatePercentile(Aggregator):
-    """A KLL sketch: 99 times in 100, the answer's rank is within 0.35% of the one asked for."""
+if sys.version_info >= (3, 14):  # for which `datasketches` has no wheel
 
-    percent: float
-    needs_numbers = python = True
+    @dataclass(frozen=True)
+    class ApproximatePercentile(Percentile):
+        """Exact: the value that a sketch gives while it has room for them all."""
 
-    def _sketch(self, values: pl.Series) -> bytes:
-        sketch = _sketches().kll_doubles_sketch(800)
-        if values.dtype == pl.Binary:
-            for other in values:
-                sketch.merge(_sketches().kll_doubles_sketch.deserialize(other))
-        elif len(values):
-            sketch.update(values.cast(pl.Float64).to_numpy(writable=True))
-        return bytes(sketch.serialize())
+        discrete: bool = True
 
-    def prepare(self, values: pl.Expr) -> State:
-        return {"sketch": Then(values.drop_nulls().implode(), self._sketch)}
+else:
 
-    def merge(self, states: Any) -> State:
-        return self.prepare(states.sketch)
+    @dataclass(frozen=True)
+    class ApproximatePercentile(Aggregator):
+        """A KLL sketch: 99 times in 100, its answer is within 0.35% of the rank asked for."""
 
-    def present(self, state: Any) -> Part:
-        def answer(data: bytes) -> float | None:
-            sketch = _sketches().kll_doubles_sketch.deserialize(data)
-            return (
-                None if sketch.is_empty() else float(sketch.get_quantile(self.percent / 100, True))
-            )
+        percent: float
+        needs_numbers = python = True
 
-        return Then(state.sketch, answer)
+        def _sketch(self, values: pl.Series) -> bytes:
+            sketch = _sketches().kll_doubles_sketch(800)
+            if values.dtype == pl.Binary:
+                for other in values:
+                    sketch.merge(_sketches().kll_doubles_sketch.deserialize(other))
+            elif len(values):
+                sketch.update(values.cast(pl.Float64).to_numpy(writable=True))
+            return bytes(sketch.serialize())
+
+        def prepare(self, values: pl.Expr) -> State:
+            return {"sketch": Then(values.drop_nulls().implode(), self._sketch)}
+
+        def merge(self, states: Any) -> State:
+            return self.prepare(states.sketch)
+
+        def present(self, state: Any) -> Part:
+            def answer(data: bytes) -> float | None:
+                sketch = _sketches().kll_doubles_sketch.deserialize(data)
+                if sketch.is_empty():
+                    return None
+                return float(sketch.get_quantile(self.percent / 100, True))
+
+            return Then(state.sketch, answer)
 
 
 class ApproximateDistinct(Aggregator):

@@ -66,6 +66,8 @@ def aws(monkeypatch, write):
         monkeypatch.setenv(name, "fake")
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-west-2")
+    # The imitation's nodes have the Python that runs these tests.
+    monkeypatch.setattr("mrpatterns.runners.cluster.emr.PYTHON", PYTHON.removeprefix("python"))
     with mock_aws():
         s3, calls = boto3.client("s3"), []
         s3.create_bucket(

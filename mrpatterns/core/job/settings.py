@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeVar, overload
 
 from mrpatterns.core.job.parsers import Parser, switch, value
+from mrpatterns.core.records.signatures import parameters_of
 from mrpatterns.errors import UsageError, suggestion
 
 T = TypeVar("T")
@@ -204,7 +205,7 @@ def _lacks_self(attribute: Any) -> bool:
     """`by = lambda price: ...` names a column first, and must not be bound."""
     if isinstance(attribute, (staticmethod, *_PROPERTIES)) or not _function_of(attribute):
         return False
-    return next(iter(inspect.signature(attribute).parameters), None) != "self"
+    return next(iter(parameters_of(attribute)), None) != "self"
 
 
 def _refuse_near_misses(cls: type, settings: Mapping[str, Setting]) -> None:

@@ -1,6 +1,5 @@
 """From what the user wrote for a value to the field that computes it."""
 
-import inspect
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +17,7 @@ from mrpatterns.core.records.block import label_of
 from mrpatterns.core.records.expressions import Expression
 from mrpatterns.core.records.fields import Column, Field
 from mrpatterns.core.records.hooks import Hook, RecordDict
+from mrpatterns.core.records.signatures import parameters_of
 from mrpatterns.errors import UsageError, excerpt, suggestion
 from mrpatterns.formats import paths
 from mrpatterns.formats.detection.sample import RecordSample
@@ -40,7 +40,7 @@ def names_in(value: Any) -> Iterator[str]:
     elif isinstance(value, list):
         yield from (name for item in value for name in names_in(item))
     elif callable(value):
-        for name in inspect.signature(value).parameters:
+        for name in parameters_of(value):
             yield from (name, name.replace("_", " ")) if name != "record" else ()
 
 
@@ -215,9 +215,7 @@ class Values:
         label = getattr(function, "__name__", "value").replace("<lambda>", "value")
         hook = Hook(label, python=True, result=result, function=function, name=label)
         uses, names = [], []
-        for position, (name, parameter) in enumerate(
-            inspect.signature(function).parameters.items()
-        ):
+        for position, (name, parameter) in enumerate(parameters_of(function).items()):
             optional = parameter.default is not parameter.empty
             if name == "record":
                 record = self.record_dict()

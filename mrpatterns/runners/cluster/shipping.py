@@ -105,7 +105,7 @@ def _imports(path: Any) -> Iterator[str]:
 def distributions(extra: Iterable[str]) -> dict[str, importlib.metadata.Distribution]:
     """The installed packages that tasks need, with all that those need in turn."""
     found: dict[str, importlib.metadata.Distribution] = {}
-    pending = [(name, True) for name in (*COMPILED, *extra)]
+    pending = [(name, False) for name in COMPILED] + [(name, True) for name in extra]
     while pending:
         name, required = pending.pop()
         try:
@@ -113,7 +113,7 @@ def distributions(extra: Iterable[str]) -> dict[str, importlib.metadata.Distribu
         except importlib.metadata.PackageNotFoundError:
             if required:
                 raise UsageError(f"--ship: {name} is not installed here") from None
-            continue  # it is for another platform
+            continue  # it is for another platform or Python
         if found.setdefault(distribution.name, distribution) is distribution:
             needs = [need for need in distribution.requires or () if not _OPTIONAL.search(need)]
             pending += [(re.split(r"[^\w.-]", need)[0], False) for need in needs]
