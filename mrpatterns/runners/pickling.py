@@ -1,20 +1,24 @@
 """Sending the user's classes and functions to other processes."""
 
+import builtins
 import functools
 import io
 import linecache
 import marshal
 import sys
 import types
+import typing
 from typing import Any
 
 import cloudpickle
 
 _Cached = type(functools.cache(print))
+_Alias: Any = getattr(typing, "TypeAliasType", ())  # from Python 3.12
+_Sentinel: Any = getattr(builtins, "sentinel", ())  # from Python 3.15
 
 
 def dumps(work: object) -> bytes:
-    """cloudpickle, made to cope with a script's caches, lazy imports and unknown annotations."""
+    """cloudpickle, made to cope with a script's caches, lazy imports and annotations."""
     file = io.BytesIO()
     _Pickler(file).dump(work)
     return file.getvalue()
@@ -28,22 +32,33 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _cached_property, (item.func, item.attrname)
         if sys.version_info >= (3, 15) and isinstance(item, types.LazyImportType):
             return _same, (item.resolve(),)
-        if sys.version_info >= (3, 14) and isinstance(item, types.FunctionType):
-            import annotationlib
-
-            try:
-                annotationlib.get_annotations(item)
-            except NameError:  # cloudpickle reads them, so they go as text
-                as_text = annotationlib.Format.STRING
-                item.__annotations__ = annotationlib.get_annotations(item, format=as_text)
+        if isinstance(item, typing.ForwardRef):  # it holds all of its module's names
+            return typing.ForwardRef, (item.__forward_arg__,)
+        if isinstance(item, types.FunctionType):
+            _settle_annotations(item)
         # These are pickled by name, and a task has no such name unless it can import it.
         if isinstance(item, _Cached) and _is_unimportable(item):
             return _cache, (item.__wrapped__, item.cache_parameters())
+        if isinstance(item, _Alias) and _is_unimportable(item):
+            return typing.ForwardRef, (item.__name__,)
+        if isinstance(item, _Sentinel) and _is_unimportable(item):
+            return type(item), (item.__name__,)
         return super().reducer_override(item)
 
 
-def _is_unimportable(function: Any) -> bool:
-    return function.__module__ == "__main__" or "<" in function.__qualname__
+def _is_unimportable(item: Any) -> bool:
+    return item.__module__ == "__main__" or "<" in getattr(item, "__qualname__", "")
+
+
+def _settle_annotations(function: types.FunctionType) -> None:
+    """cloudpickle reads them, so any that name what only a type checker imports become text."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format, get_annotations
+
+        try:
+            get_annotations(function)
+        except NameError:
+            function.__annotations__ = get_annotations(function, format=Format.STRING)
 
 
 def _same(item: Any) -> Any:

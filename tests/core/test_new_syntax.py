@@ -14,12 +14,14 @@ from mrpatterns import TopN
 if TYPE_CHECKING:
     from decimal import Decimal
 
+type Amount = int | list[Amount]
+
 @dataclass
 class Order:
     total: Decimal
 
 @functools.cache
-def order(price: Decimal, qty: int) -> Order:
+def order(price: Amount, qty: int) -> Order:
     return Order(price * qty)
 
 class Job(TopN):
@@ -37,11 +39,13 @@ lazy import never_used
 lazy from helper import times
 lazy from mrpatterns import TopN
 
+UNSET = sentinel("UNSET")
+
 class Job(TopN):
     n = 1
 
-    def by(self, price, qty):
-        return math.floor(times(price, qty))
+    def by(self, price, qty, tax=UNSET):
+        return math.floor(times(price, qty)) if tax is UNSET else 0
 
 Job.run()
 """
