@@ -56,9 +56,9 @@ bench: $(VENV)/.installed-test $(VENV)/.installed-cluster .venv-daft/.installed
 bench-cluster: $(VENV)/.installed-test
 	CLUSTER_FOR_TIMING=1 tests/cluster/run $(abspath $(BIN))/python -m benchmarks.hadoop $(ARGS)
 
-# Daft needs an older pyarrow than we do.
+# Daft needs an older pyarrow than we do, which has no wheel for Python 3.15.
 .venv-daft/.installed:
-	$(PYTHON) -m venv .venv-daft
+	$(OLDEST_PYTHON) -m venv .venv-daft
 	.venv-daft/bin/pip install -q daft
 	touch $@
 
