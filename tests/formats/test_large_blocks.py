@@ -111,3 +111,21 @@ def test_typed_lists_are_unnested_as_json_is(write):
     typed, text = (run("unnest", name, "--field=items") for name in ("a.parquet", "a.jsonl"))
     assert typed == text
     assert len(typed.lines) == 3
+
+
+@pytest.mark.parametrize(
+    ("odd", "expected"),
+    [
+        ('[{"n":7}]', [{"n": 7}]),
+        ('[{"n":7.5}]', [{"n": 7.5}]),
+        ('[{"n":7,"more":"x"}]', [{"n": 7, "more": "x"}]),
+        ('[{"n":{"$numberLong":"7"}}]', [{"n": 7}]),
+        ('[{"n":true}]', '[{"n":true}]'),  # no one dtype holds it and the others
+        ('[{"n":"7"}]', '[{"n":"7"}]'),
+        ("null", None),
+    ],
+)
+def test_a_late_list_that_is_unlike_the_first_loses_nothing(write, odd, expected):
+    lines = '{"v":[{"n":1},{"n":2}]}\n' * 40_000 + f'{{"v":{odd}}}\n'
+    found = Filter.collect(write("a.jsonl", lines))["v"]
+    assert len(found) == 40_001 and found.to_list()[-1] == expected

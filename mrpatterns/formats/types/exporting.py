@@ -10,6 +10,7 @@ from mrpatterns.formats.types import dates, numbers
 from mrpatterns.formats.types.columns import ColumnType, as_text
 
 _SHORT_NUMBER = r"^-?[0-9]{1,15}(?:\.[0-9]+)?$"
+_PIECE_BYTES = 1 << 18
 
 
 @name_safe
@@ -75,6 +76,32 @@ def _json_values(cells: pl.Series) -> pl.Series:
     if cells.count() and cells.str.contains(_SHORT_NUMBER).all():
         whole = cells.cast(pl.Int64, strict=False)
         return whole if whole.count() == cells.count() else cells.cast(pl.Float64)
+    nested = _nested_like_the_first(cells)
+    return _through_python(cells) if nested is None else nested
+
+
+def _nested_like_the_first(cells: pl.Series) -> pl.Series | None:
+    """Lists or objects, decoded by Polars. Nothing was lost if they encode to the same text."""
+    sizes = cells.str.len_bytes().fill_null(0).cast(pl.Int64)
+    pieces = ((sizes.cum_sum() - sizes) // _PIECE_BYTES).rle().struct["len"]
+    if len(pieces) < 2 or cells.str.contains('"$', literal=True).any():  # Extended JSON
+        return None
+    if not (dtype := _through_python(cells.head(pieces[0])).dtype).is_nested():
+        return None
+    # Small pieces stay in the processor's cache, and are shared among its cores.
+    starts, decoding = pieces.cum_sum() - pieces, pl.first().str.json_decode(dtype)
+    plans = [
+        cells.slice(*each).to_frame("v").lazy().select(decoding)
+        for each in zip(starts, pieces, strict=True)
+    ]
+    try:
+        values = pl.concat(plans).collect(engine="in-memory").to_series().alias(cells.name)
+    except pl.exceptions.PolarsError:
+        return None
+    return values if jsontext.encoded(values).equals(cells.fill_null("null")) else None
+
+
+def _through_python(cells: pl.Series) -> pl.Series:
     values = [None if text is None else jsontext.load(text) for text in cells]
     kinds = {type(value) for value in values if value is not None}
     try:
