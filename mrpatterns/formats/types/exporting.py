@@ -89,13 +89,11 @@ def _nested_like_the_first(cells: pl.Series) -> pl.Series | None:
     if not (dtype := _through_python(cells.head(pieces[0])).dtype).is_nested():
         return None
     # Small pieces stay in the processor's cache, and are shared among its cores.
-    starts, decoding = pieces.cum_sum() - pieces, pl.first().str.json_decode(dtype)
-    plans = [
-        cells.slice(*each).to_frame("v").lazy().select(decoding)
-        for each in zip(starts, pieces, strict=True)
-    ]
+    frame, decoding = cells.to_frame("v"), pl.col("v").str.json_decode(dtype)
+    spans = zip(pieces.cum_sum() - pieces, pieces, strict=True)
+    plans = [frame.slice(*span).lazy().select(decoding) for span in spans]
     try:
-        values = pl.concat(plans).collect(engine="in-memory").to_series().alias(cells.name)
+        values = pl.concat(plans).collect(engine="in-memory").to_series()
     except pl.exceptions.PolarsError:
         return None
     return values if jsontext.encoded(values).equals(cells.fill_null("null")) else None
