@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 import uuid
 from pathlib import Path
 
@@ -17,3 +18,12 @@ def owner(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MRJOB_CONF", str(path))
     yield name
     assert left_by(name) == []
+
+
+@pytest.fixture
+def imitation_of_aws(monkeypatch):
+    """Fake credentials for moto, and EMR nodes that have the Python which runs these tests."""
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
+        monkeypatch.setenv(name, "fake")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setattr("mrpatterns.runners.cluster.emr.PYTHON", "{}.{}".format(*sys.version_info))

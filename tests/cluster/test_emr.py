@@ -61,13 +61,8 @@ def replay(s3, arguments):
 
 
 @pytest.fixture
-def aws(monkeypatch, write):
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
-        monkeypatch.setenv(name, "fake")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+def aws(monkeypatch, write, imitation_of_aws):
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-west-2")
-    # The imitation's nodes have the Python that runs these tests.
-    monkeypatch.setattr("mrpatterns.runners.cluster.emr.PYTHON", PYTHON.removeprefix("python"))
     with mock_aws():
         s3, calls = boto3.client("s3"), []
         s3.create_bucket(

@@ -32,10 +32,7 @@ class Copying:
 
 
 @pytest.fixture
-def s3(monkeypatch):
-    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"):
-        monkeypatch.setenv(name, "fake")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+def s3(monkeypatch, imitation_of_aws):
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
     with moto.mock_aws():
         client = boto3.client("s3")
