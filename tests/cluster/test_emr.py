@@ -44,7 +44,8 @@ def replay(s3, arguments):
     for key in objects(s3):
         Path("s3", key).parent.mkdir(parents=True, exist_ok=True)
         Path("s3", key).write_bytes(read(s3, key))
-    HDFS.rm("/s3", recursive=True)
+    if HDFS.exists("/s3"):
+        HDFS.rm("/s3", recursive=True)
     put("s3", "/s3")
     (jar,) = Path(os.environ["HADOOP_HOME"]).glob("hadoop-streaming*.jar")
     # This environment stands in for what the bootstrap action installs.
